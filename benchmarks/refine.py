@@ -14,7 +14,7 @@ import fsel
 from fsel.api.prepare import prepare
 from fsel.data.options import DataOptions
 from fsel.data.read import open_table
-from fsel.selection.lcv import assign_folds
+from fsel.selection.folds import assign_folds
 from fsel.selection.refine.search import realignment_pass
 from fsel.selection.refine.structure import read_structure
 from fsel.selection.refine.trials import first_trial

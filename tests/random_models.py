@@ -65,7 +65,7 @@ def random_case(seed):
     for group, values in enumerate(population(model, random)):
         mean, cov = observed_moments(model.layout, values)
         minor = random.normal(0, 0.15, (len(mean), 2))
-        rows = random.multivariate_normal(mean, cov + minor @ minor.T, n + 20 * group)
+        rows = random.multivariate_normal(mean, cov + minor @ minor.T, n + 20 * group, method="cholesky")
         parts.append(pd.DataFrame(rows, columns=model.observed))
     data = pd.concat(parts, ignore_index=True)
     if random.random() < 0.2:

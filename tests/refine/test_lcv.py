@@ -12,6 +12,7 @@ from fsel.data.options import DataOptions
 from fsel.data.read import open_table
 from fsel.diagnostics import DataError, OptionError
 from fsel.selection import lcv
+from fsel.selection.folds import assign_folds
 
 
 def prepared(data, text=M3, **options):
@@ -39,7 +40,7 @@ def schools(holzinger):
 @pytest.mark.parametrize("count", [7, "loo"])
 def test_training_moments_are_those_of_the_other_rows(schools, count):
     sample = prepared(schools.assign(x1=schools.x1 + 1e6), group="half")[1]
-    folds = lcv.assign_folds(sample, count, seed=1)
+    folds = assign_folds(sample, count, seed=1)
     groups = list(zip(sample.rows, folds.membership, strict=True))
     direct = moments_of([[rows[own != fold] for rows, own in groups] for fold in range(len(folds))])
     np.testing.assert_array_equal(folds.training.n, direct.n)
@@ -49,7 +50,7 @@ def test_training_moments_are_those_of_the_other_rows(schools, count):
 
 def test_random_folds_are_seeded_and_balanced(schools):
     sample = prepared(schools, group="half")[1]
-    first, again, other = (lcv.assign_folds(sample, 8, seed).membership for seed in (1, 1, 2))
+    first, again, other = (assign_folds(sample, 8, seed).membership for seed in (1, 1, 2))
     assert all(np.ptp(np.bincount(own)) <= 1 for own in (*first, np.concatenate(first)))
     assert np.array_equal(first[0], again[0])
     assert not np.array_equal(first[0], other[0])
@@ -60,7 +61,7 @@ def test_random_folds_are_seeded_and_balanced(schools):
 def test_score_is_the_geometric_mean_of_held_out_densities(holzinger, gaps, t_df):
     data = (with_gaps(holzinger) if gaps else holzinger).assign(fold=np.arange(301) % 3)
     model, sample = prepared(data)
-    found = lcv.cross_validate_model(model, lcv.assign_folds(sample, column="fold", t_df=t_df))
+    found = lcv.cross_validate_model(model, assign_folds(sample, column="fold", t_df=t_df))
     rows, expected = sample.rows[0], np.empty(301)
     for fold in range(3):
         fit = fsel.compile(M3, meanstructure=True).fit(data[data.fold != fold]).solution
@@ -78,7 +79,7 @@ def test_order_of_variables_does_not_matter(holzinger, gaps):
     data = with_gaps(holzinger) if gaps else holzinger
     model, sample = prepared(data)
     other = prepared(data, "c =~ x9 + x7 + x8\nb =~ x5 + x6 + x4\na =~ x3 + x1 + x2")[0]
-    folds = lcv.assign_folds(sample, 5, seed=1)
+    folds = assign_folds(sample, 5, seed=1)
     first, second = (lcv.cross_validate_model(own, folds).score for own in (model, other))
     np.testing.assert_allclose(first.rows, second.rows, atol=1e-4)
     assert first.percent_above(lcv.independence_score(folds))[0] > 10
@@ -87,7 +88,7 @@ def test_order_of_variables_does_not_matter(holzinger, gaps):
 def test_an_improper_matrix_has_no_score(holzinger):
     sample = prepared(holzinger)[1]
     for t_df in (None, 5):
-        folds = lcv.assign_folds(sample, 3, seed=1, t_df=t_df)
+        folds = assign_folds(sample, 3, seed=1, t_df=t_df)
         assert np.isnan(lcv.score(folds, -folds.training.cov).lcv)
 
 
@@ -112,7 +113,7 @@ def test_simplest_within_one_percent():
 def test_bad_folds_are_refused(holzinger, options, words):
     data = holzinger.assign(same=1, holed=np.where(np.arange(301) == 4, np.nan, np.arange(301) % 2))
     with pytest.raises((OptionError, DataError), match=words):
-        lcv.assign_folds(prepared(data)[1], seed=1, **options)
+        assign_folds(prepared(data)[1], seed=1, **options)
 
 
 def test_a_training_set_that_cannot_be_fitted_is_named(holzinger):
@@ -120,6 +121,6 @@ def test_a_training_set_that_cannot_be_fitted_is_named(holzinger):
         {"x2": float}
     )
     with pytest.raises(DataError, match="no variance in x2 outside fold even"):
-        _ = lcv.assign_folds(prepared(rare)[1], column="fold").training
+        _ = assign_folds(prepared(rare)[1], column="fold").training
     with pytest.raises(DataError, match="8 rows outside fold"):
-        _ = lcv.assign_folds(prepared(holzinger[:16])[1], 2, seed=1).training
+        _ = assign_folds(prepared(holzinger[:16])[1], 2, seed=1).training

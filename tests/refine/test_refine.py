@@ -12,7 +12,8 @@ from fsel.api.prepare import prepare
 from fsel.data.options import DataOptions
 from fsel.data.read import open_table
 from fsel.data.split import split
-from fsel.selection.lcv import assign_folds, cross_validate_model
+from fsel.selection.folds import assign_folds
+from fsel.selection.lcv import cross_validate_model
 
 SURVEY = EXAMPLES / "survey"
 TRUE = "f =~ y1 ... y5\ng =~ y6 ... y10"

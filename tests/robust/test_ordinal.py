@@ -6,8 +6,9 @@ from support import by_name, codes
 
 import fsel
 from fsel.algebra.bivariate import joint_cdf
-from fsel.data.ordinal import Responses, Spread
+from fsel.data.ordinal import Responses
 from fsel.data.polychoric import pairwise_logl
+from fsel.data.spread import Spread
 from fsel.estimate.weighted import implied_responses
 
 
@@ -49,8 +50,22 @@ def test_spread_is_the_same_from_rows_or_matrix(shape):
     random = np.random.default_rng(0)
     influence, weights = random.normal(size=shape), random.random(shape[0])
     weighted = influence @ influence.T * weights
-    assert Spread(influence).square_trace(weights) == pytest.approx(np.trace(weighted @ weighted))
-    np.testing.assert_allclose(Spread(influence).times(np.diag(weights)), weighted)
+    spread, among = Spread(shape[1], (influence**2).sum(1), lambda rows: influence[:, rows]), np.arange(shape[0]) > 1
+    wanted = np.trace(weighted @ weighted), np.trace(weighted[2:, 2:] @ weighted[2:, 2:])
+    assert spread.square_traces(weights, among) == pytest.approx(wanted)
+    np.testing.assert_allclose(spread.times(np.diag(weights)), weighted)
+    np.testing.assert_allclose(spread.root @ spread.root.T, influence @ influence.T)
+
+
+def test_tables_give_the_spread_that_rows_give():
+    """A continuous item beside them makes the ordered ones go row by row."""
+    rows = with_gaps(cut(skewed()))[ITEMS[:4]].to_numpy() - 1
+    rows[:, 1] = np.minimum(rows[:, 1], 1)
+    tabled = Responses(rows[:, :3], ITEMS[:3], np.array([3, 1, 3])).spread()
+    by_row = Responses(rows, ITEMS[:4], np.array([3, 1, 3, 0])).spread()
+    shared = np.r_[:7, 9:12]
+    np.testing.assert_allclose(tabled.matrix, by_row.matrix[np.ix_(shared, shared)], atol=1e-12)
+    np.testing.assert_allclose(tabled.variances, np.diag(tabled.matrix))
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ tr(Σₐ X) or tr(Σₐ X Σᵦ Y) is a few entries of the small matrices Uᵀ X
 
 import numpy as np
 
-from fsel.algebra.linalg import Array, Index
+from fsel.algebra.linalg import Array, Index, slices
 from fsel.algebra.ram import Directions, Implied
 
 Blocks = tuple[Array, Array, Array]
@@ -68,3 +68,14 @@ def bilinear(left: Array, right: Array, directions: Directions) -> Array:
 def jacobian(basis: Array, directions: Directions, rows: Index, columns: Index) -> Array:
     """The derivatives (..., entries, k) of chosen entries of Σ, for losses that weight each entry by itself."""
     return bilinear(basis[..., rows, :], basis[..., columns, :], directions)
+
+
+def bordered_traces(x: Array, y: Array, free: Directions, others: Directions) -> tuple[Array, Array]:
+    """tr(Σₐ X Σᵦ Y) from projections (w, w), for many others: each with the free (m, k), and with itself (m,)."""
+    u, v, weight, _ = others
+    cross = np.empty((len(u), len(free.u)))
+    x_u, x_v, y_u, y_v = x[:, free.u], x[:, free.v], y[:, free.u] * free.weight, y[:, free.v] * free.weight
+    for part in slices(len(u), 4 * len(free.u)):
+        i, j = u[part], v[part]
+        cross[part] = x_u[i] * y_v[j] + x_v[i] * y_u[j] + x_u[j] * y_v[i] + x_v[j] * y_u[i]
+    return cross * weight[:, None], weight**2 * (x[u, u] * y[v, v] + x[v, v] * y[u, u] + 2 * x[u, v] * y[u, v])

@@ -5,17 +5,15 @@ needs only the inverse of the small block P[m, m]. Patterns with equally many ga
 Rows are centred, end in the constant 1 (see `ram`), and hold 0 in their gaps.
 """
 
-from collections.abc import Iterator
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from fsel.algebra.derivatives import bilinear
-from fsel.algebra.linalg import Array, Index, cholesky, lower_triangle
+from fsel.algebra.derivatives import bilinear, project, traces
+from fsel.algebra.linalg import Array, Index, cholesky, lower_triangle, slices
 from fsel.algebra.ram import Directions
-
-_SLICE = 1 << 18
 
 
 class Block(NamedTuple):
@@ -141,23 +139,43 @@ def missing_information(
         roots = np.linalg.cholesky(spread).mT
         first, second = lower_triangle(size)
         twice = np.where(first == second, 1.0, 2.0)
-        for part in _slices(len(roots), len(first) * len(total)):
+        for part in slices(len(roots), len(first) * len(total)):
             lost = roots[part] @ pulls[block.missing[part]]
             terms = bilinear(lost[:, first], lost[:, second], directions)
             terms *= np.sqrt(block.people[part, None] * twice)[..., None]
             total += _gram(terms)
-        for part in _slices(len(block.pattern) * observed, size * len(total)):
+        for part in slices(len(block.pattern) * observed, size * len(total)):
             pattern = block.pattern[part]
             lost = roots[pattern] @ pulls[block.missing[pattern]]
             total += 2 * _gram(bilinear(lost, scores[block.rows][part, None], directions))
     return total / gaps.n
 
 
-def _slices(length: int, cost: int) -> Iterator[slice]:
-    step = max(1, _SLICE // max(1, cost))
-    return (slice(start, start + step) for start in range(0, length, step))
-
-
 def _gram(terms: Array) -> Array:
-    flat = terms.reshape(terms.shape[0] * terms.shape[1], terms.shape[2])
+    flat = terms.reshape(math.prod(terms.shape[:-1]), terms.shape[-1])
     return flat.T @ flat
+
+
+def bordered_loss(
+    gaps: Gaps, filled: Filled, pulls: Array, free: Directions, others: Directions
+) -> tuple[Array, Array]:
+    """`missing_information` without `observed`, for many others: each with the free (m, k), and with itself (m,)."""
+    size, width = pulls.shape
+    cross, own = np.zeros((len(others.u), len(free.u))), np.zeros((width, width))
+    blocks = [(block, spread) for block, spread in zip(gaps.blocks, filled.spreads, strict=True) if spread.size]
+    for block, spread in blocks:
+        for part in slices(len(spread), spread[0].size * width):
+            lost = np.linalg.cholesky(spread[part]).mT @ pulls[block.missing[part]]
+            lost *= block.people[part, None, None] ** 0.25
+            own += _gram(lost[:, :, None] * lost[:, None]) + _gram((lost * lost).sum(1))
+    moved = [np.ascontiguousarray((spread @ pulls[block.missing]).transpose(2, 0, 1)) for block, spread in blocks]
+    slots = [(block.missing[:, :, None] * size + block.missing[:, None, :]).ravel() for block, _ in blocks]
+    for number, (u, v, weight, _) in enumerate(zip(*free, strict=True)):
+        total = np.zeros(size * size)
+        for (block, _), each, cells in zip(blocks, moved, slots, strict=True):
+            total += np.bincount(
+                cells, ((each[u] * block.people[:, None])[..., None] * each[v, :, None]).ravel(), size**2
+            )
+        half = project(pulls, total.reshape(size, size))
+        cross[:, number] = weight * traces(half + half.T, others)
+    return cross / gaps.n, others.weight * traces(own, others) / gaps.n

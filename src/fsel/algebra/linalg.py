@@ -5,6 +5,7 @@ is unaffected by the units of the variables, and lets one member fail without fa
 """
 
 import math
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -64,7 +65,7 @@ def correlations(covariances: Array) -> Array:
     """(..., p, p) scaled by its diagonal. Rows with a zero diagonal are left as they are."""
     scale = np.sqrt(np.abs(diagonal(covariances)))
     scale[scale == 0] = 1
-    return covariances / (scale[..., :, None] * scale[..., None, :])
+    return covariances / outer(scale)
 
 
 def reciprocal_condition(matrix: Array) -> float:
@@ -87,3 +88,14 @@ def null_space(matrix: Array, tolerance: float) -> Array:
 def lower_triangle(size: int, offset: int = 0) -> tuple[Index, Index]:
     rows, columns = np.tril_indices(size, offset)
     return rows, columns
+
+
+def slices(length: int, cost: int, budget: int = 1 << 17) -> Iterator[slice]:
+    """Cut `length` things of `cost` numbers each into slices of about `budget` numbers, which suits the cache."""
+    step = max(1, budget // max(1, cost))
+    return (slice(first, first + step) for first in range(0, length, step))
+
+
+def outer(vectors: Array) -> Array:
+    """v vᵀ: (..., p) to (..., p, p)."""
+    return vectors[..., :, None] * vectors[..., None, :]

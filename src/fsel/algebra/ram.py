@@ -157,6 +157,14 @@ class Implied(NamedTuple):
 
 def total_effects(layout: Layout, values: Array) -> Array:
     """(I − A)⁻¹: (..., c) to (..., t, t)."""
+    effects = np.zeros((*values.shape[:-1], layout.variables, layout.variables))
+    effects[..., layout.sources] = _reach(layout, values)
+    diagonal(effects)[...] += 1
+    return effects
+
+
+def _reach(layout: Layout, values: Array) -> Array:
+    """The sources' columns (..., t, q) of (I − A)⁻¹ − I. The others are zero."""
     direct = reach = layout.path_matrix(values)
     if layout.depth is None:
         loop = np.eye(len(layout.sources)) - direct[..., layout.sources, :]
@@ -164,10 +172,7 @@ def total_effects(layout: Layout, values: Array) -> Array:
         reach = direct @ np.linalg.inv(loop)
     for _ in range(layout.depth or 0):
         reach = direct + direct @ reach[..., layout.sources, :]
-    effects = np.zeros((*values.shape[:-1], layout.variables, layout.variables))
-    effects[..., layout.sources] = reach
-    diagonal(effects)[...] += 1
-    return effects
+    return reach
 
 
 def implied(layout: Layout, values: Array, centre: Array | None = None) -> Implied:
@@ -197,12 +202,15 @@ def _implied(manifest: Array, sources: Array, residuals: Array) -> Implied:
 
 def all_moments(layout: Layout, values: Array) -> tuple[Array, Array]:
     """Means (..., t) and covariances (..., t, t) of all the variables, latent ones too."""
-    effects, residuals = total_effects(layout, values), layout.covariance_matrix(values)
-    means = np.zeros(effects.shape[:-1])
+    reach, cov = _reach(layout, values), layout.covariance_matrix(values)
+    means = np.zeros(cov.shape[:-1])
     if layout.means:
-        means = effects[..., layout.observed]
-        residuals[..., layout.observed, layout.observed] = 0
-    return means, effects @ residuals @ effects.mT
+        means[..., layout.observed] = 1
+        means += (reach @ means[..., layout.sources, None])[..., 0]
+        cov[..., layout.observed, layout.observed] = 0
+    cov += reach @ cov[..., layout.sources, :]
+    cov += cov[..., layout.sources] @ reach.mT
+    return means, cov
 
 
 def observed_moments(layout: Layout, values: Array) -> tuple[Array, Array]:

@@ -24,8 +24,9 @@ from fsel.data.read import Data
 from fsel.data.table import Table
 from fsel.diagnostics import Diagnostic, FselError, OptionError, Progress, listing
 from fsel.estimate.estimators import LIKELIHOOD, Estimation, choose_estimator
+from fsel.selection.folds import Folds, assign_folds
 from fsel.selection.footing import in_order
-from fsel.selection.lcv import Folds, assign_folds, cross_validate_model
+from fsel.selection.lcv import cross_validate_model
 from fsel.selection.pairs import Pair, Tester, estimate_rivals
 from fsel.selection.pairwise_lcv import all_ordered, cross_validate_ordered
 from fsel.selection.restate import at_prior_means

@@ -27,6 +27,7 @@ from fsel.report.files import PathLike, check_target, write_file
 from fsel.report.plots import Figure, check_plot_target, write_plot
 from fsel.selection import allocation, dimension, lcv
 from fsel.selection.exploration import Candidate, Search, search_factors, search_folds
+from fsel.selection.folds import assign_folds
 from fsel.syntax.printer import model_text
 
 if TYPE_CHECKING:
@@ -91,7 +92,7 @@ def explore(data: Data, **options: Any) -> "Exploration":
         search, tried = search_folds(sample, most, chosen.matrix, seed, chosen.t_df, progress)
     else:
         na = keywords.words(options.get("na", ()))
-        folds = lcv.assign_folds(sample, chosen.folds, seed, chosen.fold_column, chosen.t_df, na)
+        folds = assign_folds(sample, chosen.folds, seed, chosen.fold_column, chosen.t_df, na)
         search = search_factors(folds, most, chosen.matrix, progress)
     result = Exploration(sample, chosen, seed, search, tried, progress)
     if chosen.out is not None:

@@ -7,8 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from fsel.api.columns import estimate_columns, naming_columns
 from fsel.api.options import MODEL_KEYWORDS
 from fsel.api.origin import leaves
@@ -17,6 +15,7 @@ from fsel.diagnostics import FselError, OptionError, Source
 from fsel.diagnostics.extras import need
 from fsel.estimate.engine import Solution
 from fsel.estimate.inference import estimates, ml_covariance
+from fsel.estimate.loss import ONLY
 from fsel.report.diagram.draw import path_diagram
 from fsel.report.files import PathLike, check_target, write_file
 from fsel.report.html.page import Provenance, html_fragment, html_page
@@ -138,7 +137,7 @@ def _extras(result: Any, kind: str | None) -> dict[str, Any]:
 
 
 def _parameters(solution: Solution) -> list[dict[str, Any]]:
-    found = estimates(solution.model, solution.values, ml_covariance(solution, np.zeros(1, dtype=np.intp)))
+    found = estimates(solution.model, solution.values, ml_covariance(solution, ONLY))
     return records(naming_columns(solution.model.table) | estimate_columns(found))
 
 

@@ -27,7 +27,8 @@ from fsel.report.files import PathLike, check_target, write_file
 from fsel.report.plots import Figure, check_plot_target, write_plot
 from fsel.report.refine import key_csv, refine_report
 from fsel.report.residual_plots import residual_figure
-from fsel.selection.lcv import assign_folds, implied_moments
+from fsel.selection.folds import assign_folds
+from fsel.selection.lcv import implied_moments
 from fsel.selection.refine import course as courses
 from fsel.selection.refine.key import markers
 from fsel.selection.refine.search import default_tolerance

@@ -18,7 +18,7 @@ def find_categories(
     found = {}
     for name in ordered:
         column = names.index(name)
-        by_group = [np.unique(own[~np.isnan(own[:, column]), column]) for own in rows]
+        by_group = [own[~np.isnan(own)] for own in (np.unique(group[:, column]) for group in rows)]
         found[name] = values = np.unique(np.concatenate(by_group))
         if len(values) > MOST_CATEGORIES:
             cause = f"{name} has {len(values):,} distinct values; an ordered item may have {MOST_CATEGORIES}."
@@ -33,10 +33,10 @@ def find_categories(
 
 def category_numbers(rows: Array, names: Sequence[str], categories: Mapping[str, Array]) -> Array:
     """Rows (n, p) with each ordered item's values replaced by 0, 1, ... Gaps stay NaN."""
-    numbers = np.array(rows)
+    numbers = np.array(rows, order="F")
     for name, values in categories.items():
         column = numbers[:, names.index(name)]
-        column[:] = np.where(np.isnan(column), np.nan, np.searchsorted(values, column))
+        column[:] = np.where(np.isnan(column), np.nan, (column > values[:-1, None]).sum(0, dtype=np.uint8))
     return numbers
 
 

@@ -7,10 +7,17 @@ from fsel.data.moments import Moments, moments_of
 from fsel.data.sample import Sample
 
 
+def wishart_root(df: Array, size: int, random: np.random.Generator) -> Array:
+    """Lower factors (..., size, size) of standard Wishart draws with `df` (...), by Bartlett's (1933) decomposition."""
+    root = np.tril(random.standard_normal((*df.shape, size, size)), -1)
+    diagonal(root)[...] = np.sqrt(random.chisquare(df[..., None] - np.arange(size)) + 1e-300)
+    return root
+
+
 def draw_moments(
     mean: Array, cov: Array, n: Array, count: int, random: np.random.Generator, fixed: Mask | None = None
 ) -> Moments:
-    """The moments of `count` samples, without drawing their rows, by Bartlett's (1933) decomposition.
+    """The moments of `count` samples, without drawing their rows.
 
     The population has means (g, p) and covariances (g, p, p), and the groups have sizes n (g,), each above p.
     The variables marked `fixed` (p,) have exactly their population moments in every sample.
@@ -19,8 +26,7 @@ def draw_moments(
     fixed = np.zeros(size, dtype=bool) if fixed is None else fixed
     order, held = np.argsort(~fixed, kind="stable"), int(fixed.sum())
     root = np.linalg.cholesky(cov[:, order[:, None], order])[:, np.argsort(order)]
-    spread = np.tril(random.standard_normal((count, groups, size, size)), -1)
-    diagonal(spread)[...] = np.sqrt(random.chisquare(n[:, None] - 1 - np.arange(size), (count, groups, size)))
+    spread = wishart_root(np.tile(n - 1, (count, 1)), size, random)
     shift = random.standard_normal((count, groups, size, 1))
     scale = np.sqrt(n)[:, None, None]
     spread[..., :held, :], shift[..., :held, :] = scale * np.eye(held, size), 0

@@ -1,7 +1,6 @@
 """Thresholds, slopes and latent correlations of one group's rows, with their asymptotic covariance (Muthén 1984)."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,40 +8,13 @@ import numpy as np
 from fsel.algebra.linalg import Array, Index, Mask, invert, lower_triangle, reciprocal_condition
 from fsel.data.margins import Margin, linear_margin, probit_margin
 from fsel.data.moments import complete_moments
-from fsel.data.polychoric import BOUND, Pairs
+from fsel.data.pairs import Pairs
+from fsel.data.polychoric import BOUND, CrossTables
+from fsel.data.spread import Spread
 from fsel.diagnostics import DataError, Diagnostic, listing
 
 MOST_ENTRIES = 500_000_000
-"""Of rows times statistics."""
-
-
-@dataclass(frozen=True, eq=False)
-class Spread:
-    """The asymptotic covariance Γ of s statistics, which is ZᵀZ for the rows' influences Z."""
-
-    influence: Array
-    """Zᵀ (s, n). Γ itself is formed only if it is the smaller."""
-
-    @cached_property
-    def variances(self) -> Array:
-        return np.einsum("sn,sn->s", self.influence, self.influence)
-
-    @cached_property
-    def matrix(self) -> Array | None:
-        size, n = self.influence.shape
-        return self.influence @ self.influence.T if size <= n else None
-
-    def times(self, columns: Array) -> Array:
-        """Γ X for X (s, k)."""
-        return self.influence @ (self.influence.T @ columns) if self.matrix is None else self.matrix @ columns
-
-    def square_trace(self, weights: Array) -> float:
-        """tr(WΓWΓ) for a diagonal W (s,)."""
-        if self.matrix is not None:
-            return float(weights @ self.matrix**2 @ weights)
-        weighted = self.influence * np.sqrt(weights)[:, None]
-        among_rows = weighted.T @ weighted
-        return float(np.vdot(among_rows, among_rows))
+"""Of rows times statistics. From tables, rows beyond the number of statistics do not count."""
 
 
 class Responses:
@@ -59,17 +31,30 @@ class Responses:
         self._items = np.setdiff1d(np.arange(len(names)), self._given)
         self._names, self._where = [names[item] for item in self._items], where
         self._counts, self._covariates = thresholds[self._items], rows[:, self._given]
-        items = rows[:, self._items]
         with np.errstate(all="ignore"):
-            self._margins = [self._margin(item, number) for number, item in enumerate(items.T)]
-            self._pairs = Pairs(items, self._counts, self._margins, tabulate=not len(given))
-            self.correlations: Array = self._pairs.correlations()
+            self._pairs: CrossTables | Pairs
+            if self._counts.all() and not len(given):
+                self._pairs = CrossTables(rows, self._counts)
+                for number, counts in enumerate(self._pairs.margins):
+                    self._require_categories(number, np.count_nonzero(counts[:-1]))
+                self._estimates = self._pairs.thresholds
+            else:
+                items, ordered = rows[:, self._items], self._counts > 0
+                self._margins = [self._margin(item, number) for number, item in enumerate(items.T)]
+                tables = CrossTables(items[:, ordered], self._counts[ordered]) if ordered.any() and not given else None
+                self._pairs = Pairs(items, ordered, self._margins, tables)
+                self._estimates = [margin.estimates for margin in self._margins]
+            self.correlations: Array = self._pairs.correlations
             """Among the items, given the covariates."""
+
+    def _require_categories(self, number: int, found: int) -> None:
+        if found <= self._counts[number]:
+            raise DataError("absent-category", f"A category of {self._names[number]} is empty{self._where}.")
 
     def _margin(self, item: Array, number: int) -> Margin:
         count = self._counts[number]
-        if count and len(np.unique(item[~np.isnan(item)])) <= count:
-            raise DataError("absent-category", f"A category of {self._names[number]} is empty{self._where}.")
+        if count:
+            self._require_categories(number, len(np.unique(item[~np.isnan(item)])))
         margin = probit_margin(item, count, self._covariates) if count else linear_margin(item, self._covariates)
         if not np.isfinite(margin.estimates).all():
             cause = f"The covariates predict some categories of {self._names[number]} perfectly{self._where}."
@@ -78,13 +63,11 @@ class Responses:
 
     @property
     def thresholds(self) -> list[Array]:
-        return [margin.estimates[:count] for margin, count in zip(self._margins, self._counts, strict=True)]
+        return [own[:count] for own, count in zip(self._estimates, self._counts, strict=True)]
 
     @cached_property
     def _sd(self) -> Array:
-        return np.sqrt(
-            [1.0 if count else m.estimates[-1] for m, count in zip(self._margins, self._counts, strict=True)]
-        )
+        return np.sqrt([1.0 if count else own[-1] for own, count in zip(self._estimates, self._counts, strict=True)])
 
     @cached_property
     def _first_sizes(self) -> Index:
@@ -93,7 +76,7 @@ class Responses:
     @cached_property
     def statistics(self) -> Array:
         """(s,) in the order of `algebra.statistics.Statistics`."""
-        first = [margin.estimates[:size] for margin, size in zip(self._margins, self._first_sizes, strict=True)]
+        first = [own[:size] for own, size in zip(self._estimates, self._first_sizes, strict=True)]
         cov = self.correlations * np.outer(self._sd, self._sd)
         return np.concatenate([*first, self._sd[self._counts == 0] ** 2, cov[lower_triangle(len(cov), -1)]])
 
@@ -111,17 +94,21 @@ class Responses:
         cov[np.ix_(items, items)] = self.correlations * np.outer(self._sd, self._sd)
         mean[given], cov[np.ix_(given, given)] = complete_moments(self._covariates)
         cov[np.ix_(given, given)] *= len(self._covariates) / (len(self._covariates) - 1)
-        for item, margin, count, end in zip(items, self._margins, self._counts, self._first_sizes, strict=True):
-            mean[item] = 0 if count else margin.estimates[0]
-            effects[item, given] = margin.estimates[end - len(given) : end]
+        for item, own, count, end in zip(items, self._estimates, self._counts, self._first_sizes, strict=True):
+            mean[item] = 0 if count else own[0]
+            effects[item, given] = own[end - len(given) : end]
         return effects @ mean, effects @ cov @ effects.T
 
     def spread(self) -> Spread:
         """Each stage's information is the sum of its scores' products, as in Muthén and Satorra (1995)."""
         n, size = len(self._covariates), len(self.statistics)
-        if n * size > MOST_ENTRIES:
-            cause = f"{n:,} rows times {size:,} thresholds and correlations pass the limit of {MOST_ENTRIES:,}."
+        tables = self._pairs if isinstance(self._pairs, CrossTables) else None
+        if size * (n if tables is None else min(n, size)) > MOST_ENTRIES:
+            cause = f"{n:,} rows of {size:,} thresholds and correlations need more than {MOST_ENTRIES:,} numbers held."
             raise DataError("data-too-large", cause, "Fit fewer items at a time, or a random part of the rows.")
+        if tables is not None:
+            with np.errstate(all="ignore"):
+                return tables.spread()
         design, own = self._first_stage()
         influence = np.empty((size, n))
         first = [rows[:count] for rows, count in zip(own, self._first_sizes, strict=True)]
@@ -133,7 +120,7 @@ class Responses:
             for item in range(1, len(own)):
                 start = len(leading) + item * (item - 1) // 2
                 influence[start : start + item] = self._second_stage(item, design, own, growth)
-        return Spread(influence)
+        return Spread(n, np.einsum("sn,sn->s", influence, influence), lambda rows: influence[:, rows])
 
     def _first_stage(self) -> tuple[Array, Array]:
         """The margins' designs (2, p, n, q) and influences (p, q, n), padded with zeros."""
@@ -156,6 +143,7 @@ class Responses:
     def _second_stage(self, item: int, design: Array, own: Array, growth: Array) -> Array:
         """The influences (item, n) on the covariances of an item with each earlier one."""
         rho = self.correlations[item, :item]
+        assert isinstance(self._pairs, Pairs)
         terms = self._pairs.terms(item, rho)
         scores = terms[0]
         terms[1:] *= scores

@@ -1,153 +1,154 @@
-"""Correlations of latent responses, for many pairs at once, with the margins held at their estimates.
+"""Polychoric correlations (Olsson 1979) of ordered items without covariates, from the tables of their pairs."""
 
-Two ordered items have a polychoric correlation (Olsson 1979), an ordered and a continuous one a polyserial
-correlation (Olsson, Drasgow and Dorans 1982), and two continuous ones Pearson's.
-"""
-
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from fsel.algebra import bivariate
 from fsel.algebra.bivariate import EDGE, between, density
-from fsel.algebra.linalg import Array, Index, Mask, lower_triangle
-from fsel.data.margins import Margin
+from fsel.algebra.linalg import Array, Index, Mask, lower_triangle, slices
+from fsel.data.spread import Spread
 
 BOUND = 0.999
 """No correlation is estimated beyond this."""
-_ENTRIES_AT_ONCE = 200_000
 _STEPS = 100
 
 
-class Pairs:
-    """The pairs among p items. `rows` (n, p) hold category numbers for the ordered ones, and NaN in gaps."""
+class CrossTables:
+    """Of rows (n, p) of category numbers, NaN in gaps, whose items have `thresholds` (p,).
 
-    def __init__(self, rows: Array, thresholds: Index, margins: Sequence[Margin], tabulate: bool) -> None:
-        """With `tabulate`, which needs margins without covariates, ordered pairs are reduced to their tables."""
-        self._rows, self._thresholds, self._margins = rows, thresholds, margins
-        self._ordered, self._tabulate = thresholds > 0, tabulate
-        self._seen = ~np.isnan(rows.T)
-        self._bounds = np.array([margin.bounds for margin in margins])
-        self._levels = int(thresholds.max()) + 1
-        self.together: Array = self._seen.astype(float) @ self._seen.T
-        """(p, p) how many people gave both"""
+    Every table is w × w, with a last row and column for the gaps. Pairs run (1, 0), (2, 0), (2, 1), ...
+    """
 
-    def correlations(self) -> Array:
-        """(p, p), with 0 for a pair that nobody gave together."""
-        result = self._rough()
-        first, second = lower_triangle(len(result), -1)
-        kinds = np.where(self.together[first, second] > 0, self._kinds(first, second), -1)
-        for kind in range(4):
-            own = np.flatnonzero(kinds == kind)
-            tabled = kind == 3 and self._tabulate
-            step = max(1, _ENTRIES_AT_ONCE // (self._levels**2 if tabled else 4 * len(self._rows)))
-            for start in range(0, len(own), step):
-                i, j = first[own[start : start + step]], second[own[start : start + step]]
-                slope = self._table_slope(i, j) if tabled else self._row_slope(i, j)
-                result[i, j] = result[j, i] = _roots(slope, result[i, j])
-        return result
+    def __init__(self, rows: Array, thresholds: Index) -> None:
+        self._thresholds, self._width = thresholds, int(thresholds.max()) + 2
+        self._codes = np.fmin(rows.T, self._width - 1).astype(np.uint8, order="C")
+        self._i, self._j = lower_triangle(len(thresholds), -1)
+        self.margins: Index = np.array([np.bincount(own, minlength=self._width) for own in self._codes])
+        """(p, w)"""
+        self._counts = np.zeros((len(self._i), self._width, self._width))
+        for part in slices(len(rows), len(thresholds)):
+            for pairs, cells in self._cells(part):
+                own = self._counts[pairs].reshape(-1)
+                own += np.bincount(cells.ravel(), minlength=len(own))
+        self._answered = self.margins[:, :-1].sum(1, keepdims=True)
+        self._below = self.margins[:, :-2].cumsum(1) / self._answered
+        self._grid = padded_bounds(self.thresholds)
 
-    def terms(self, item: int, rho: Array) -> Array:
-        """For the pairs of an item with each earlier one, the derivatives (5, pairs, n) of the rows' log-likelihoods.
+    @cached_property
+    def thresholds(self) -> list[Array]:
+        return [special.ndtri(own[:count]) for own, count in zip(self._below, self._thresholds, strict=True)]
 
-        They are by the correlation, by the item's two channels and by the other's two (see `Margin`).
-        """
-        others, own = np.arange(item), np.full(item, item)
-        kinds = self._kinds(own, others)
-        if (kinds == kinds[0]).all():
-            return self._terms(own, others, rho, True)
-        result = np.empty((5, item, len(self._rows)))
-        for chosen in (kinds == kind for kind in np.unique(kinds)):
-            result[:, chosen] = self._terms(own[chosen], others[chosen], rho[chosen], True)
-        return result
+    @cached_property
+    def together(self) -> Array:
+        """(p, p) how many people gave both."""
+        return self._square(self._counts[:, :-1, :-1].sum((1, 2)), self._answered[:, 0])
 
     @cached_property
     def adjusted(self) -> Mask:
         """(p, p) the pairs of binary items whose table has one empty cell."""
-        binary = (self._thresholds == 1) & self._tabulate
-        if not binary.any():
-            return np.zeros(self.together.shape, dtype=bool)
-        return np.outer(binary, binary) & ((self._tables[:, :, :2, :2] == 0).sum((2, 3)) == 1)
+        binary = self._thresholds == 1
+        return np.outer(binary, binary) & (self._square((self._counts[:, :2, :2] == 0).sum((1, 2)), 0) == 1)
 
-    def _kinds(self, i: Index, j: Index) -> Index:
-        return 2 * self._ordered[i] + self._ordered[j]
+    @cached_property
+    def correlations(self) -> Array:
+        """(p, p), with 0 for a pair that nobody gave together."""
+        rho, seen = self._rough(), np.flatnonzero(self.together[self._i, self._j])
+        for part in slices(len(seen), self._width**2):
+            rho[seen[part]] = solve_correlations(self._slope(seen[part]), rho[seen[part]])
+        return self._square(rho, 1)
+
+    def row_terms(self, i: Index, j: Index, rho: Array) -> Array:
+        """`cell_terms` (5, pairs, n) for the cell of each row, and 0 where it has a gap."""
+        cells = self._codes[i].astype(np.intp) * self._width + self._codes[j]
+        cells += np.arange(len(i))[:, None] * self._width**2
+        return self._terms(i, j, rho).reshape(5, -1).take(cells, axis=1)
+
+    def spread(self) -> Spread:
+        """A row's influence on a statistic depends only on its cell, so the variances need no rows."""
+        real = np.arange(self._width - 2) < self._thresholds[:, None]
+        steps = (np.arange(self._width) <= np.arange(self._width - 2)[:, None]) - self._below[..., None]
+        own = steps / np.where(real, self._answered * density(self._grid[:, 1:-1]), np.inf)[..., None]
+        own[..., -1] = 0
+        first, items = own[real], np.nonzero(real)[0]
+        second = np.empty(self._counts.shape)
+        for part in slices(len(second), 5 * self._width**2):
+            second[part] = self._pair_influences(part, own)
+
+        def influences(part: slice) -> Array:
+            codes = self._codes[:, part]
+            found = np.empty((len(first) + len(second), codes.shape[1]))
+            found[: len(first)] = first.take(codes[items] + np.arange(len(first))[:, None] * self._width)
+            for pairs, cells in self._cells(part):
+                second[pairs].take(cells, out=found[len(first) :][pairs], mode="clip")
+            return found
+
+        variances = np.r_[(self.margins[items] * first**2).sum(1), (self._counts * second**2).sum((1, 2))]
+        return Spread(self._codes.shape[1], variances, influences)
+
+    def _pair_influences(self, pairs: slice, own: Array) -> Array:
+        """(pairs, w, w), from the influences (p, w − 2, w) of each category on its item's thresholds."""
+        i, j = self._i[pairs], self._j[pairs]
+        terms = self._terms(i, j, self.correlations[i, j])
+        products = terms * (terms[0] * self._counts[pairs])
+        by_first = products[1, :, :-2].sum(2) + products[2, :, 1:-1].sum(2)
+        by_second = products[3, :, :, :-2].sum(1) + products[4, :, :, 1:-1].sum(1)
+        scores = terms[0] - (by_first[:, None] @ own[i]).mT - by_second[:, None] @ own[j]
+        information = products[0].sum((1, 2), keepdims=True)
+        return scores / np.where(information > 0, information, np.inf)
+
+    def _cells(self, rows: slice) -> Iterator[tuple[slice, Index]]:
+        """For each item, its pairs with the earlier ones, and where the rows fall (pairs, rows) in their tables."""
+        codes = self._codes[:, rows].astype(np.intp)
+        shifted = codes + np.arange(len(codes))[:, None] * self._width**2
+        for item in range(1, len(codes)):
+            yield slice(item * (item - 1) // 2, item * (item + 1) // 2), shifted[:item] + codes[item] * self._width
+
+    def _terms(self, i: Index, j: Index, rho: Array) -> Array:
+        terms = np.zeros((5, len(i), self._width, self._width))
+        terms[..., :-1, :-1] = cell_terms(self._grid[i], self._grid[j], rho, True)
+        return terms
 
     def _rough(self) -> Array:
-        """From each row's expected latent response, corrected for the variance that categories lose."""
-        expected = np.array(
-            [-m.pulls.sum(0) if o else m.pulls[0] for m, o in zip(self._margins, self._ordered, strict=True)]
-        )
-        products = expected @ expected.T / np.maximum(self.together, 1)
-        rough = np.clip(products / np.outer(np.diag(products), np.diag(products)), -0.9, 0.9)
-        np.fill_diagonal(rough, 1)
-        return rough
+        expected = -np.diff(density(self._grid)) / between(self._grid[:, :-1], self._grid[:, 1:])
+        squares = (self.margins[:, :-1] * expected**2).sum(1)
+        products = (expected[self._i, None] @ self._counts[:, :-1, :-1] @ expected[self._j, :, None])[:, 0, 0]
+        return rough_correlations(self._square(products, squares), self.together)[self._i, self._j]
 
-    @cached_property
-    def _codes(self) -> Index:
-        """(p, n) category numbers, with one past the highest for a gap or a continuous item."""
-        return np.where(self._seen & self._ordered[:, None], self._rows.T, self._levels).astype(np.intp, order="C")
-
-    @cached_property
-    def _grid(self) -> Array:
-        """(p, levels + 1) the bounds of the categories. Those that an item lacks have no width."""
-        return padded_bounds([m.estimates[:count] for m, count in zip(self._margins, self._thresholds, strict=True)])
-
-    @cached_property
-    def _tables(self) -> Array:
-        """(p, p, levels, levels) the counts, filled below the diagonal."""
-        items, width = len(self._codes), self._levels + 1
-        tables = np.zeros((items, items, width, width))
-        shifted = self._codes + np.arange(items)[:, None] * width**2
-        for item in np.flatnonzero(self._ordered):
-            cells = (shifted[:item] + self._codes[item] * width).ravel()
-            tables[item, :item] = np.bincount(cells, minlength=item * width**2).reshape(item, width, width)
-        return tables[..., :-1, :-1]
-
-    def _table_slope(self, i: Index, j: Index) -> "Slope":
+    def _slope(self, pairs: Index) -> "Slope":
         """An empty cell of a 2 × 2 table would put the correlation at ±1: it gets half a case, the margins kept."""
-        counts = self._tables[i, j]
+        i, j, counts = self._i[pairs], self._j[pairs], self._counts[pairs, :-1, :-1]
         own = np.flatnonzero(self.adjusted[i, j])
         on_diagonal = (counts[own, 0, 0] == 0) | (counts[own, 1, 1] == 0)
         counts[own, :2, :2] += np.where(on_diagonal, 0.5, -0.5)[:, None, None] * [[1, -1], [-1, 1]]
 
         def slope(live: Index, rho: Array) -> tuple[Array, Array]:
-            scores = _polychoric(self._grid[i[live]], self._grid[j[live]], rho, False)[0]
+            scores = cell_terms(self._grid[i[live]], self._grid[j[live]], rho, False)[0]
             return (counts[live] * scores).sum((1, 2)), (counts[live] * scores**2).sum((1, 2))
 
         return slope
 
-    def _row_slope(self, i: Index, j: Index) -> "Slope":
-        def slope(live: Index, rho: Array) -> tuple[Array, Array]:
-            scores = self._terms(i[live], j[live], rho, False)[0]
-            return scores.sum(1), (scores**2).sum(1)
+    def _square(self, pairs: Array, own: Array | float) -> Array:
+        matrix = np.eye(len(self._codes)) * own
+        matrix[self._i, self._j] = matrix[self._j, self._i] = pairs
+        return matrix
 
-        return slope
 
-    def _terms(self, i: Index, j: Index, rho: Array, channels: bool) -> Array:
-        """(5, pairs, n) for pairs of one kind, or without `channels` at least the first of the five."""
-        kind = self._kinds(i[:1], j[:1])[0]
-        if kind == 3 and self._tabulate:
-            width = self._levels + 1
-            tables = np.zeros((5, len(i), width, width))
-            tables[..., :-1, :-1] = _polychoric(self._grid[i], self._grid[j], rho, True)
-            cells = self._codes[i] * width + self._codes[j] + np.arange(len(i))[:, None] * width**2
-            return tables.reshape(5, -1).take(cells, axis=1)
-        a, b, rho = self._bounds[i], self._bounds[j], rho[:, None]
-        if kind == 3:
-            terms = _polychoric(a, b, rho, channels)[..., 0, 0]
-        elif kind == 0:
-            terms = _pearson(a[..., 0], b[..., 0], rho)
-        else:
-            terms = _polyserial(a, b[..., 0], rho) if kind == 2 else _polyserial(b, a[..., 0], rho)[[0, 3, 4, 1, 2]]
-        return terms * (self._seen[i] & self._seen[j])
+def rough_correlations(products: Array, together: Array) -> Array:
+    """From the summed products (p, p) of expected latent responses, corrected for the variance that categories lose."""
+    products = products / np.maximum(together, 1)
+    rough = np.clip(products / np.outer(np.diag(products), np.diag(products)), -0.9, 0.9)
+    np.fill_diagonal(rough, 1)
+    return rough
 
 
 Slope = Callable[[Index, Array], tuple[Array, Array]]
 """(which pairs, their correlations) to the sums of the scores and of their squares."""
 
 
-def _roots(slope: Slope, start: Array) -> Array:
+def solve_correlations(slope: Slope, start: Array) -> Array:
     """Secant steps, kept inside a bracket and never more than three quarters of the way to ±1."""
     rho, live = start.copy(), np.arange(len(start))
     low, high = np.full(len(rho), -1.0), np.full(len(rho), 1.0)
@@ -167,28 +168,12 @@ def _roots(slope: Slope, start: Array) -> Array:
     return rho
 
 
-def _polychoric(a: Array, b: Array, rho: Array, channels: bool) -> Array:
+def cell_terms(a: Array, b: Array, rho: Array, channels: bool) -> Array:
+    """(5, ..., A, B) the derivatives of the cells' log-probabilities: by rho, then by the bounds if `channels`."""
     slopes = [bivariate.by_correlation(a, b, rho)]
     if channels:
         slopes += [*bivariate.by_bounds(a, b, rho), *(slope.mT for slope in bivariate.by_bounds(b, a, rho))]
     return np.array(slopes) / bivariate.cell_probabilities(a, b, rho)
-
-
-def _polyserial(bounds: Array, z: Array, rho: Array) -> Array:
-    root = np.sqrt(1 - rho * rho)
-    lower, upper = bounds[..., 0], bounds[..., 1]
-    below, above = (lower - rho * z) / root, (upper - rho * z) / root
-    share = root * between(below, above)
-    by_upper, by_lower = density(above) / share, -density(below) / share
-    by_rho = (by_upper * (rho * upper - z) + by_lower * (rho * lower - z)) / root**2
-    by_mean = z + rho * (by_upper + by_lower)
-    return np.array([by_rho, by_upper, by_lower, by_mean, z * by_mean - 1])
-
-
-def _pearson(z: Array, w: Array, rho: Array) -> Array:
-    rest = 1 - rho * rho
-    by_z, by_w = (z - rho * w) / rest, (w - rho * z) / rest
-    return np.array([rho / rest + by_z * by_w, by_z, z * by_z - 1, by_w, w * by_w - 1])
 
 
 def padded_bounds(thresholds: Sequence[Array]) -> Array:

@@ -10,8 +10,8 @@ from fsel.algebra.linalg import Array, Index, Mask, diagonal
 from fsel.algebra.ram import observed_moments
 from fsel.compiler.model import CompiledModel
 from fsel.data.moments import Moments
-from fsel.data.ordinal import Spread
 from fsel.data.sample import Sample
+from fsel.data.spread import Spread
 from fsel.diagnostics import DataError, Diagnostic, OptionError
 from fsel.estimate import robust, weighted
 from fsel.estimate.engine import Solution, fit, fit_ml

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fsel.algebra.derivatives import bend, blocks, pair_traces, project, square_traces, traces
+from fsel.algebra.derivatives import bend, blocks, bordered_traces, pair_traces, project, square_traces, traces
 from fsel.algebra.linalg import Array, Index, invert
 from fsel.algebra.ram import Directions, Implied, Layout, conditional, implied
 from fsel.algebra.statistics import Statistics, mean_slopes
@@ -78,13 +78,15 @@ class DiagonalPoint(_SquaresPoint):
         self._statistics, self._weights = loss.statistics, loss.weights[members]
         self.residuals = loss.targets[members] - loss.statistics.implied(values, self._moments)
         self.by_group = (self._weights * self.residuals**2).sum(-1)
-        self._last: tuple[Directions, Array] | None = None
+        self._known: list[tuple[Directions, Array]] = []
 
     def slopes(self, directions: Directions) -> Array:
         """(b, g, s, m) the derivatives of the implied statistics"""
-        if self._last is None or self._last[0] is not directions:
-            self._last = directions, self._statistics.slopes(self._layout, self._values, self._moments, directions)
-        return self._last[1]
+        for known, slopes in self._known:
+            if known is directions:
+                return slopes
+        self._known.append((directions, self._statistics.slopes(self._layout, self._values, self._moments, directions)))
+        return self._known[-1][1]
 
     def gradient(self, directions: Directions) -> Array:
         return -2 * ((self._weights * self.residuals)[..., None, :] @ self.slopes(directions))[..., 0, :]
@@ -92,6 +94,10 @@ class DiagonalPoint(_SquaresPoint):
     def expected_hessian(self, directions: Directions) -> Array:
         weighted = self.slopes(directions) * np.sqrt(2 * self._weights)[..., None]
         return weighted.mT @ weighted
+
+    def bordered_hessian(self, free: Directions, others: Directions, group: int) -> tuple[Array, Array]:
+        slopes, weights = self.slopes(others)[0, group], 2 * self._weights[0, group]
+        return (slopes.T * weights) @ self.slopes(free)[0, group], weights @ slopes**2
 
     @property
     def _slope(self) -> Array:
@@ -140,3 +146,11 @@ class GeneralizedPoint(_SquaresPoint):
     def expected_hessian(self, directions: Directions) -> Array:
         means = project(mean_slopes(self._layout, self._moments, directions), self._precision)
         return self._shares * (square_traces(blocks(project(self._basis, self._precision), directions)) + 2 * means)
+
+    def bordered_hessian(self, free: Directions, others: Directions, group: int) -> tuple[Array, Array]:
+        precision, share = self._precision[0, group], self._shares[0, group, 0, 0]
+        metric = project(self._basis[0, group], precision)
+        cross, own = bordered_traces(metric, metric, free, others)
+        of_free, of_others = (mean_slopes(self._layout, self._moments, cells)[0, group] for cells in (free, others))
+        pulls = 2 * precision @ of_others
+        return share * (cross + pulls.T @ of_free), share * (own + (pulls * of_others).sum(0))

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from fsel.algebra import gaps as gapped
-from fsel.algebra.derivatives import bend, blocks, pair_traces, square_traces, traces
+from fsel.algebra.derivatives import bend, blocks, bordered_traces, pair_traces, project, square_traces, traces
 from fsel.algebra.linalg import Array, Index, invert
 from fsel.algebra.normal import LOG_2PI
 from fsel.algebra.ram import Directions, Layout, implied, with_constant
@@ -97,6 +97,16 @@ class LikelihoodPoint:
             own = (metric[0][where], metric[1][where], metric[2][where])
             hessian[where] += lost - 2 * pair_traces(own, blocks(spread, directions))
         return self._weighted(hessian)
+
+    def bordered_hessian(self, free: Directions, others: Directions, group: int) -> tuple[Array, Array]:
+        metric, pulls, weight = self._metric[0, group], self._pulls[0, group], self._weights[0, group]
+        other, lost = metric, (np.zeros(1), np.zeros(1))
+        if (0, group) in self._filled:
+            gaps, filled = self._filled[0, group]
+            other = metric - 2 * project(pulls, gapped.total_spread(gaps, filled)) / gaps.n
+            lost = gapped.bordered_loss(gaps, filled, pulls, free, others)
+        cross, own = bordered_traces(metric, other, free, others)
+        return weight * (cross + lost[0]), weight * (own + lost[1])
 
     def _missing_information(self, directions: Directions, observed: bool) -> Iterator[tuple[tuple[int, int], Array]]:
         for where, (gaps, filled) in self._filled.items():

@@ -40,6 +40,9 @@ class Point(Protocol):
     def expected_hessian(self, directions: Directions) -> Array:
         """(b, g, m, m)"""
 
+    def bordered_hessian(self, free: Directions, others: Directions, group: int) -> tuple[Array, Array]:
+        """For a batch of one, the expected Hessian of m other cells with k free ones (m, k), and its diagonal (m,)."""
+
 
 class Loss(Protocol):
     """A discrepancy F between a batch of data sets and implied moments. n · F is the test statistic."""

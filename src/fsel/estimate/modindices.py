@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel.algebra.linalg import Array, diagonal
+from fsel.algebra.linalg import Array, slices
 from fsel.compiler.table import Key, ParameterTable, key_of
 from fsel.estimate.engine import Solution
 from fsel.estimate.inference import information, inverse_information
+from fsel.estimate.least_squares import Diagonal
+from fsel.estimate.loss import ONLY
 
-_AT_ONCE = 256
+_ENTRIES_AT_ONCE = 16_000_000
 _REDUNDANT = 1e-8
 """A candidate with less of its information left, once the free parameters are allowed for, would not be identified."""
 
@@ -28,12 +30,12 @@ class ModificationIndex(NamedTuple):
 
 def modification_indices(solution: Solution) -> list[ModificationIndex]:
     """For a batch of one, largest first."""
-    table, member = solution.model.table, np.zeros(1, dtype=np.intp)
-    inverse = inverse_information(solution, member, information(solution, member, observed=False))[0]
+    table = solution.model.table
+    inverse = inverse_information(solution, ONLY, information(solution, ONLY, observed=False))[0]
     keys = list(dict.fromkeys(_candidates(table)))
     found = []
-    for first in range(0, len(keys), _AT_ONCE):
-        part = keys[first : first + _AT_ONCE]
+    width = len(inverse) + (solution.loss.targets[0].size if isinstance(solution.loss, Diagonal) else 0)
+    for part in (keys[own] for own in slices(len(keys), width, _ENTRIES_AT_ONCE)):
         score, left, whole = _score_tests(solution, part, inverse)
         for group, index in np.argwhere(left > _REDUNDANT * whole).tolist():
             cell = table.cell_of.get(key_of(*part[index]))
@@ -50,16 +52,14 @@ def _score_tests(solution: Solution, keys: list[Key], inverse: Array) -> tuple[A
     cell_of = {**table.cell_of, **{key_of(*key): len(table.cells) + index for index, key in enumerate(added)}}
     layout = table.layout_of([parameter[:3] for parameter in table.cells] + added)
     values = np.concatenate([solution.values, np.zeros((1, table.groups, len(added)))], axis=-1)
-    directions = layout.directions(np.r_[model.map.moving, [cell_of[key_of(*key)] for key in keys]])
-    point = solution.loss.at(layout, values, np.zeros(1, dtype=np.intp))
-    half_n, free = solution.moments.n.sum() / 2, len(model.map.moving)
-    matrix = half_n * point.expected_hessian(directions)[0]
-    whole = diagonal(matrix)[:, free:]
-    shared = [
-        (own[free:, :free] @ model.map.push_matrix(inverse, group) * own[free:, :free]).sum(-1)
-        for group, own in enumerate(matrix)
-    ]
-    return -half_n * point.gradient(directions)[0, :, free:], whole - shared, whole
+    free = layout.directions(model.map.moving)
+    others = layout.directions(np.array([cell_of[key_of(*key)] for key in keys]))
+    point, half_n = solution.loss.at(layout, values, ONLY), solution.moments.n.sum() / 2
+    shared, whole = np.empty((2, table.groups, len(keys)))
+    for group in range(table.groups):
+        cross, whole[group] = point.bordered_hessian(free, others, group)
+        shared[group] = np.einsum("mk,mk->m", cross @ model.map.push_matrix(inverse, group), cross)
+    return -half_n * point.gradient(others)[0], half_n * (whole - half_n * shared), half_n * whole
 
 
 def _candidates(table: ParameterTable) -> Iterator[Key]:

@@ -15,9 +15,10 @@ from fsel.algebra.derivatives import jacobian
 from fsel.algebra.linalg import Array, Index, cholesky, correlations, invert, lower_triangle
 from fsel.algebra.ram import conditional, observed_moments
 from fsel.algebra.statistics import mean_slopes
-from fsel.data.ordinal import Spread
+from fsel.data.spread import Spread
 from fsel.estimate.engine import Solution
 from fsel.estimate.inference import inverse_information
+from fsel.estimate.loss import ONLY
 from fsel.estimate.scaled import Misfit, Sandwich
 
 _ROWS_AT_ONCE = 64
@@ -69,7 +70,7 @@ class GapsMisfit:
         """Of the model and of the baseline."""
         solution, (information, meat, crossed, normal) = self._solution, self._sums
         model, moments = solution.model, solution.moments.as_complete()
-        bread = inverse_information(solution, np.zeros(1, dtype=np.intp), information[None])[0]
+        bread = inverse_information(solution, ONLY, information[None])[0]
         exogenous, (means, variances) = model.exogenous, solution.moments.margins
         cov = moments.cov * np.outer(exogenous, exogenous) + (variances * ~exogenous)[..., None] * np.eye(
             len(exogenous)
@@ -120,7 +121,7 @@ def _normal_weights(precision: Array, vectors: Array) -> Array:
 def _normal_trace(precision: Array, spread: Spread, pairs: slice) -> float:
     """tr(VΓ) over the correlations."""
     if spread.matrix is None:
-        parts = np.array_split(spread.influence[pairs].T, 1 + spread.influence.shape[1] // _ROWS_AT_ONCE)
+        parts = np.array_split(spread.root[pairs].T, 1 + spread.n // _ROWS_AT_ONCE)
         return sum(float(np.vdot(part, _normal_weights(precision, part))) for part in parts)
     rows, columns = lower_triangle(len(precision), -1)
     by_row, by_column = precision[rows], precision[columns]

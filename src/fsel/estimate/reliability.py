@@ -14,15 +14,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from fsel.algebra.linalg import Array, Index, correlations, diagonal
+from fsel.algebra.linalg import Array, Index, correlations, diagonal, outer
 from fsel.algebra.normal import Z_95
 from fsel.algebra.statistics import with_residuals
 from fsel.estimate.engine import Solution
 from fsel.estimate.item_analysis import alpha_interval, cronbach_alpha
 from fsel.estimate.measurement import Answers, Measurement, measurement_of
 from fsel.estimate.scales import Keyed, general_factor, scales_of
-
-__all__ = ["GENERAL_COLUMNS", "SCALE_COLUMNS", "Htmt", "Reliability", "cronbach_alpha", "reliability"]
 
 Row = dict[str, Any]
 
@@ -118,12 +116,12 @@ class _Group:
     def _direct(self, model: Measurement, scale: Keyed) -> Array:
         """The covariances of the scale's items that come from their loadings on its factor."""
         factor = self._factor(scale)
-        return _outer(model.loadings[..., scale.items, factor]) * model.factor_cov[..., [factor], :][..., [factor]]
+        return outer(model.loadings[..., scale.items, factor]) * model.factor_cov[..., [factor], :][..., [factor]]
 
     def _explained(self, model: Measurement, scale: Keyed) -> Array:
         """Those that come from its factor by any route."""
         factor = self._factor(scale)
-        return _outer(model.crossed[..., scale.items, factor]) / model.factor_cov[..., [factor], :][..., [factor]]
+        return outer(model.crossed[..., scale.items, factor]) / model.factor_cov[..., [factor], :][..., [factor]]
 
     def _common(self, model: Measurement, scale: Keyed) -> Array:
         return _among(model.cov - model.residual, scale.items)
@@ -169,10 +167,6 @@ def _shifts(solution: Solution, covariance: Array, group: int) -> Array:
 
 def _share(part: Array, whole: Array, key: Array) -> Array:
     return (part @ key @ key) / (whole @ key @ key)
-
-
-def _outer(vectors: Array) -> Array:
-    return vectors[..., :, None] * vectors[..., None, :]
 
 
 def _among(matrices: Array, items: Index) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 
 from fsel.algebra import gaps as gapped
 from fsel.algebra.derivatives import blocks, square_traces, traces
-from fsel.algebra.linalg import Array, Mask, invert, lower_triangle
+from fsel.algebra.linalg import Array, Mask, invert, lower_triangle, slices
 from fsel.algebra.normal import constant_precision
 from fsel.algebra.ram import Directions, conditional, implied
 from fsel.algebra.statistics import mean_slopes
@@ -25,7 +25,7 @@ from fsel.estimate.population_fit import GapsMisfit, Unrestricted
 from fsel.estimate.scaled import Misfit, Sandwich, Traces
 
 MOST_VARIABLES_WITH_GAPS = 130
-_ENTRIES_AT_ONCE = 1 << 15
+_ROWS_AT_ONCE = 512
 
 
 class Robust(NamedTuple):
@@ -67,7 +67,7 @@ class _FourthMoments:
     def meat(self, pulls: Array, mean_pulls: Array, directions: Directions) -> Array:
         expected = traces(pulls.T @ self._left @ pulls, directions) / 2
         total = np.zeros((len(expected), len(expected)))
-        for part in _parts(len(self._z), len(expected)):
+        for part in slices(len(self._z), 1, _ROWS_AT_ONCE):
             z, predicted = self._z[part], self._predicted[part]
             scores = _half_squares(z @ pulls, directions) - expected
             if self._covariate.any():
@@ -142,7 +142,7 @@ def _score_products(gaps: gapped.Gaps, precision: Array, basis: Array, direction
     whole = gapped.Block(np.zeros((1, 0), dtype=np.intp), np.ones(1), slice(None), ONLY)
     for number, block in enumerate(gaps.blocks or [whole]):
         own = filled.rows[block.rows]
-        for part in _parts(len(own), len(expected)):
+        for part in slices(len(own), 1, _ROWS_AT_ONCE):
             scores = _half_squares(own[part] @ pulls, directions) - expected
             if block.missing.shape[1]:
                 pattern, back = np.unique(block.pattern[part], return_inverse=True)
@@ -211,8 +211,3 @@ def _half_squares(projected: Array, directions: Directions) -> Array:
 
 def _dots(left: Array, right: Array) -> Array:
     return np.einsum("ij,ij->i", left, right)
-
-
-def _parts(length: int, width: int) -> list[slice]:
-    step = max(256, _ENTRIES_AT_ONCE // max(1, width))
-    return [slice(start, start + step) for start in range(0, length, step)]

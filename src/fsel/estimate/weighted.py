@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from fsel.algebra.derivatives import blocks, square_traces, traces
-from fsel.algebra.linalg import Array, correlations, invert, solve
+from fsel.algebra.linalg import Array, Mask, correlations, invert, solve
 from fsel.algebra.ram import Directions, conditional
-from fsel.data.ordinal import Spread
+from fsel.data.spread import Spread
 from fsel.estimate.engine import Solution
 from fsel.estimate.inference import information, inverse_information
 from fsel.estimate.least_squares import Diagonal, Generalized
@@ -115,8 +115,10 @@ def ordinal_robust(solution: Solution, spreads: Sequence[Spread]) -> Robust:
         all_moved.append(moved)
         meat[used] += pulls.T @ moved
         cubed[used] += moved.T @ (moved * weights[:, None])
-        for total, own in ((whole, weights * unbiased), (baseline, weights * unbiased * _covariances(solution))):
-            total += own @ spread.variances, spread.square_trace(own)
+        own, pairs = weights * unbiased, _covariances(solution)
+        squares = spread.square_traces(own, pairs)
+        whole += own @ spread.variances, squares[0]
+        baseline += (own * pairs) @ spread.variances, squares[1]
     sandwich = Sandwich(_bread(solution), meat)
     product = sandwich.bread @ meat
     second = whole[1] - 2 * np.vdot(sandwich.bread, cubed) + np.vdot(product, product.T)
@@ -125,11 +127,11 @@ def ordinal_robust(solution: Solution, spreads: Sequence[Spread]) -> Robust:
     return Robust(sandwich, Traces(whole[0] - sandwich.trace, float(second)), Traces(*baseline), misfit)
 
 
-def _covariances(solution: Solution) -> Array:
-    """(s,) 1 for the statistics that the baseline model puts at 0."""
+def _covariances(solution: Solution) -> Mask:
+    """(s,) the statistics that the baseline model puts at 0."""
     statistics, exogenous = solution.model.statistics, solution.model.exogenous
     rows, columns = statistics.second
-    return np.r_[np.zeros(len(statistics.first[0])), (rows != columns) & ~(exogenous[rows] & exogenous[columns])]
+    return np.r_[np.zeros(len(statistics.first[0]), bool), (rows != columns) & ~(exogenous[rows] & exogenous[columns])]
 
 
 def ordinal_baseline(solution: Solution) -> float:

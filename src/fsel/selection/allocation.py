@@ -15,8 +15,9 @@ from fsel.diagnostics import Source
 from fsel.estimate.efa.extraction import extract_best
 from fsel.estimate.efa.rotation import PROMAX_STARTS, Rotation, rotate
 from fsel.estimate.engine import fit_ml
-from fsel.estimate.reliability import cronbach_alpha
-from fsel.selection.lcv import Folds, cross_validate_model
+from fsel.estimate.item_analysis import cronbach_alpha
+from fsel.selection.folds import Folds
+from fsel.selection.lcv import cross_validate_model
 from fsel.syntax.lavaan import parse
 from fsel.syntax.printer import name_text
 

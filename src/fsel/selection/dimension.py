@@ -3,6 +3,7 @@
 import numpy as np
 
 from fsel.algebra.linalg import Array, correlations, diagonal
+from fsel.data.generate import wishart_root
 from fsel.data.latent import latent_responses, smoothed
 from fsel.data.moments import Moments
 from fsel.data.sample import Sample
@@ -10,7 +11,7 @@ from fsel.diagnostics import Progress
 
 VARIANCE_SHARES = (50, 60, 70, 80, 90)
 _SIMULATIONS = 200
-_SHUFFLES = 100
+_SHUFFLES, _MOST_SHUFFLED = 100, 10_000
 _QUANTILE = 0.95
 
 
@@ -39,18 +40,24 @@ def chance_eigenvalues(moments: Moments, seed: int) -> Array:
         n = max(1 / np.mean(1 / pairs[pairs > 0]), size + 1)
     random, draws = np.random.default_rng(seed), []
     for _ in range(_SIMULATIONS):
-        root = np.tril(random.normal(size=(size, size)))
-        diagonal(root)[:] = np.sqrt(random.chisquare(n - 1 - np.arange(size)))
+        root = wishart_root(np.array(n - 1), size, random)
         draws.append(eigenvalues(root @ root.T))
     return np.quantile(draws, _QUANTILE, axis=0)
 
 
 def shuffled_eigenvalues(sample: Sample, seed: int, progress: Progress | None = None) -> Array:
-    """The same for ordered items, whose correlations vary more: each is shuffled (Buja and Eyuboglu 1992)."""
-    random, draws = np.random.default_rng(seed), []
+    """The same for ordered items, whose correlations vary more: each is shuffled (Buja and Eyuboglu 1992).
+
+    Chance correlations shrink as 1 / √n, so a large sample is stood in for by evenly spaced quantiles of its items.
+    """
+    random, draws, rows = np.random.default_rng(seed), [], sample.rows[0]
+    if len(rows) > _MOST_SHUFFLED:
+        spaced = np.sort(rows, axis=0)[np.linspace(0, len(rows) - 1, _MOST_SHUFFLED).astype(int)]
+        rows = np.vstack([spaced, np.fmax.reduce(rows)])
+    shrink = np.sqrt(len(rows) / sample.n)
     for done in range(1, _SHUFFLES + 1):
-        rows = random.permuted(sample.rows[0], axis=0)
-        draws.append(eigenvalues(smoothed(latent_responses(rows, sample.names, sample.categories).correlations)))
+        matrix = latent_responses(random.permuted(rows, axis=0), sample.names, sample.categories).correlations
+        draws.append(1 + shrink * (eigenvalues(smoothed(matrix)) - 1))
         if progress:
             progress("Parallel analysis", done, _SHUFFLES)
     return np.quantile(draws, _QUANTILE, axis=0)

@@ -9,8 +9,8 @@ from fsel.data.sample import Sample
 from fsel.diagnostics import Progress
 from fsel.estimate.efa.extraction import extract
 from fsel.selection import lcv
+from fsel.selection.folds import Folds, assign_folds
 from fsel.selection.latent_folds import latent_folds
-from fsel.selection.lcv import Folds
 
 _FOLD_STEP = 5
 _MOST_FOLDS = 50
@@ -69,7 +69,7 @@ def search_folds(
     usable = [count for count in counts if sample.n * (count - 1) // count > len(sample.names)] or [sample.n]
     tried: list[Search] = []
     for count in usable:
-        tried.append(search_factors(lcv.assign_folds(sample, count, seed, t_df=t_df), most, matrix, progress))
+        tried.append(search_factors(assign_folds(sample, count, seed, t_df=t_df), most, matrix, progress))
         if len(tried) > 1 and tried[-1].best.lcv <= tried[-2].best.lcv:
             return tried[-2], tried
     return tried[-1], tried

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsel.algebra.gaps import sort_rows
-from fsel.algebra.linalg import Array, Index, diagonal
+from fsel.algebra.linalg import Array, Index, diagonal, outer
 from fsel.data import screening
 from fsel.data.moments import Moments, moments_of
 from fsel.data.sample import Sample
@@ -116,8 +116,8 @@ class Folds:
         held = self.held
         n, offset = whole.n - held.n, held.mean - whole.mean
         shift = -offset * (held.n / n)[..., None]
-        removed = held.n[..., None, None] * (held.cov + _outer(offset))
-        cov = (whole.n[..., None, None] * whole.cov - removed) / n[..., None, None] - _outer(shift)
+        removed = held.n[..., None, None] * (held.cov + outer(offset))
+        cov = (whole.n[..., None, None] * whole.cov - removed) / n[..., None, None] - outer(shift)
         return Moments(n, whole.mean + shift, cov)
 
     def _training_rows(self) -> list[list[Array]]:
@@ -215,7 +215,3 @@ def _reordered(moments: Moments, columns: Index, data_sets: Sequence[Sequence[Ar
     gaps = tuple(tuple(sort_rows(rows, np.nanmean(rows, axis=0)) for rows in groups) for groups in data_sets)
     cov = np.ascontiguousarray(moments.cov[..., columns[:, None], columns])
     return replace(moments, mean=moments.mean[..., columns], cov=cov, gaps=gaps)
-
-
-def _outer(vectors: Array) -> Array:
-    return vectors[..., :, None] * vectors[..., None, :]

@@ -22,24 +22,7 @@ from fsel.algebra.ram import observed_moments
 from fsel.compiler.model import CompiledModel
 from fsel.data.moments import Moments
 from fsel.estimate.engine import Solution, fit_ml
-from fsel.selection.folds import Folds, assign_folds
-
-__all__ = [
-    "COMPETITIVE",
-    "Folds",
-    "Score",
-    "Validation",
-    "assign_folds",
-    "cross_validate_model",
-    "held_out_logl",
-    "implied_moments",
-    "independence_score",
-    "percent_below_best",
-    "percent_gain",
-    "score",
-    "simplest_competitive",
-    "unstructured_score",
-]
+from fsel.selection.folds import Folds
 
 COMPETITIVE = 1.0
 """A score within this percentage of the best is as good for practical purposes."""

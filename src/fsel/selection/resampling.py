@@ -7,8 +7,8 @@ import numpy as np
 from fsel.algebra.linalg import Array
 from fsel.algebra.ram import observed_moments
 from fsel.data.moments import moments_of
-from fsel.data.ordinal import Spread
 from fsel.data.sample import Sample
+from fsel.data.spread import Spread
 from fsel.estimate.engine import Solution
 from fsel.estimate.least_squares import Diagonal
 from fsel.selection.embedding import Target, implied_statistics, take
@@ -40,7 +40,7 @@ def perturbed_statistics(null: Solution, spreads: Sequence[Spread]) -> Draw:
     assert isinstance(loss, Diagonal)
 
     def draw(count: int, random: np.random.Generator) -> Target:
-        errors = [random.standard_normal((count, own.influence.shape[1])) @ own.influence.T for own in spreads]
+        errors = [random.standard_normal((count, own.root.shape[1])) @ own.root.T for own in spreads]
         copies = take(loss, np.zeros(count, dtype=np.intp))
         assert isinstance(copies, Diagonal)
         return Diagonal(copies.moments, loss.statistics, centre + np.stack(errors, axis=1), copies.weights)

@@ -14,6 +14,7 @@ from fsel.estimate import robust
 from fsel.estimate.engine import Solution, fit_ml
 from fsel.estimate.estimators import Estimation
 from fsel.estimate.inference import information
+from fsel.estimate.loss import ONLY
 from fsel.estimate.measures import chisq_pvalue
 from fsel.estimate.scaled import Traces, correction
 from fsel.estimate.weighted import statistic_slopes
@@ -71,7 +72,7 @@ def satorra_2000(restricted: Estimation, general: Estimation) -> Difference:
         outer = _slopes(general.solution)
         sizes = np.linalg.norm(outer, axis=0)
         shared = np.linalg.lstsq(outer / sizes, inner)[0] / sizes[:, None]
-        within = shared.T @ information(general.solution, np.zeros(1, dtype=np.intp), observed=False)[0] @ shared
+        within = shared.T @ information(general.solution, ONLY, observed=False)[0] @ shared
         product = (bread - shared @ np.linalg.solve(within, shared.T)) @ meat
         traces = Traces(float(np.trace(product)), float(np.vdot(product, product.T)))
     return _scaled(restricted, general, traces, "satorra-2000")

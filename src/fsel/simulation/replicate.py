@@ -18,7 +18,8 @@ from fsel.estimate.inference import estimates, ml_covariance
 from fsel.estimate.measures import ml_measures
 from fsel.selection.criteria import lrt_pvalue
 from fsel.selection.embedding import no_worse
-from fsel.selection.lcv import assign_folds, cross_validate_model
+from fsel.selection.folds import assign_folds
+from fsel.selection.lcv import cross_validate_model
 from fsel.selection.nesting import Relation
 from fsel.selection.pairs import Tester
 from fsel.selection.scaled_difference import difference_test

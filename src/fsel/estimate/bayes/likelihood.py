@@ -11,14 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel.algebra.linalg import Array, invert, lower_triangle
+from fsel.algebra.linalg import Array, invert, lower_triangle, slices
 from fsel.algebra.normal import LOG_2PI, row_logl, summary_logl
 from fsel.algebra.ram import implied, observed_moments, with_constant
 from fsel.data.moments import Moments
 from fsel.estimate.bayes.space import Space
-
-_ENTRIES = 1 << 17
-"""Draws and rows are taken in slices of about this many numbers, which bounds the memory and suits the cache."""
 
 
 class Precisions(NamedTuple):
@@ -110,12 +107,6 @@ class DrawLikelihood:
         if self._moments.gaps is None:
             return [np.zeros(0)] * len(self._centre)
         return [self._centred(group, rows[np.isnan(rows).any(1)]) for group, rows in enumerate(self._rows)]
-
-
-def slices(length: int, cost: int) -> Iterator[slice]:
-    """Cut `length` things of `cost` numbers each into slices of bounded size."""
-    step = max(1, _ENTRIES // max(1, cost))
-    return (slice(first, first + step) for first in range(0, length, step))
 
 
 def _gap_terms(z: Array, triangles: Array) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 
 from fsel.algebra.linalg import Array, Index
+from fsel.data.generate import wishart_root
 from fsel.estimate.bayes.prior import InverseWishart, Prior
 from fsel.estimate.bayes.space import Space
 
@@ -69,12 +70,8 @@ def _cut(space: Space, prior: Prior) -> bool:
 
 
 def _inverse_wishart(wishart: InverseWishart, count: int, random: np.random.Generator) -> Array:
-    size = len(wishart.scale)
-    bartlett = np.tril(random.standard_normal((count, size, size)), -1)
-    bartlett += np.sqrt(random.chisquare(wishart.df - np.arange(size), (count, size)) + 1e-300)[..., None] * np.eye(
-        size
-    )
-    root = np.linalg.cholesky(wishart.scale) @ np.linalg.inv(bartlett).mT
+    standard = wishart_root(np.full(count, wishart.df), len(wishart.scale), random)
+    root = np.linalg.cholesky(wishart.scale) @ np.linalg.inv(standard).mT
     return root @ root.mT
 
 

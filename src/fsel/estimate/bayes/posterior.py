@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel.algebra.linalg import Array, Index
+from fsel.algebra.linalg import Array, Index, slices
 from fsel.estimate.bayes.bridge import log_marginal
-from fsel.estimate.bayes.likelihood import Precisions, slices
+from fsel.estimate.bayes.likelihood import Precisions
 from fsel.estimate.bayes.mass import LogEstimate
 from fsel.estimate.bayes.mixing import LOOSE_EFFECTIVE, LOOSE_RHAT, Mixing, mixing_of
 from fsel.estimate.bayes.predictive import predictive_p

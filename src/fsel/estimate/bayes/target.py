@@ -20,6 +20,7 @@ from fsel.estimate.bayes.transform import Unbounded
 from fsel.estimate.bayes.units import Units, units_of
 from fsel.estimate.engine import fit_ml
 from fsel.estimate.likelihood import Likelihood
+from fsel.estimate.loss import ONLY
 from fsel.estimate.starts import Starts
 
 _LEAST_VARIANCE, _LARGEST_VARIANCE = 0.02, 10.0
@@ -88,7 +89,7 @@ class Target:
         """A root (k, k) of the covariance that the information and the prior would give near u (k,)."""
         x = self.unbounded.parameters(u[None])
         values = self.space.values(x)
-        point = Likelihood(self.moments.as_complete()).at(self.model.layout, values, np.zeros(1, dtype=np.intp))
+        point = Likelihood(self.moments.as_complete()).at(self.model.layout, values, ONLY)
         matrix = self.model.map.pull_matrix(point.expected_hessian(self.model.directions)) * self.n / 2
         matrix = self.space.restrict(self.space.restrict(matrix, values).mT, values)[0]
         matrix = matrix + np.diag(self.prior.curvature(x[0]))
@@ -133,7 +134,7 @@ def make_target(
     anchor = solution.values[0]
     if not (solution.converged[0] and (solution.admissible[0] or model.restrictions)):
         with np.errstate(all="ignore"):
-            member = np.zeros(1, dtype=np.intp)
+            member = ONLY
             anchor = solution.problem.values(Starts(solution.problem)(member), member)[0]
     space, units = Space(model, solution.problem.fixed[0], anchor), units_of(model, moments)
     return Target(space, assign_priors(space, units, settings), moments, rows, units, settings)

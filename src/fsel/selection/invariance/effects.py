@@ -11,7 +11,7 @@ from fsel.algebra.normal import Z_95
 from fsel.algebra.ram import all_moments
 from fsel.compiler.table import Key, ParameterTable
 from fsel.data.categories import category_numbers
-from fsel.data.ordinal import Spread
+from fsel.data.spread import Spread
 from fsel.estimate.estimators import Estimation
 from fsel.selection.invariance.scores import Releases
 

@@ -12,7 +12,7 @@ from fsel.algebra.linalg import Array, Index
 from fsel.algebra.statistics import with_residuals
 from fsel.compiler.parameter_map import ParameterMap
 from fsel.compiler.table import Key
-from fsel.data.ordinal import Spread
+from fsel.data.spread import Spread
 from fsel.estimate import robust, weighted
 from fsel.estimate.estimators import Estimation
 from fsel.estimate.inference import information, inverse_information

@@ -15,7 +15,7 @@ from fsel.compiler.table import Key
 from fsel.diagnostics import Progress
 from fsel.estimate.engine import fit_ml
 from fsel.estimate.modindices import ModificationIndex, modification_indices
-from fsel.selection.lcv import Folds
+from fsel.selection.folds import Folds
 from fsel.selection.refine.search import Step, tracked
 from fsel.selection.refine.trials import Trial
 

@@ -10,7 +10,8 @@ from fsel.compiler.model import CompiledModel
 from fsel.data.sample import Sample
 from fsel.diagnostics import DataError, Diagnostic, Progress
 from fsel.estimate.engine import Solution, fit_ml
-from fsel.selection.lcv import Folds, held_out_logl, implied_moments
+from fsel.selection.folds import Folds
+from fsel.selection.lcv import held_out_logl, implied_moments
 from fsel.selection.refine import search
 from fsel.selection.refine.additions import Nominee, add_parameters, halve
 from fsel.selection.refine.key import keyed_loadings, signs_of

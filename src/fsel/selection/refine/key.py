@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fsel.estimate.reliability import cronbach_alpha
+from fsel.estimate.item_analysis import cronbach_alpha
 from fsel.selection.refine.structure import Pair, Signs
 from fsel.selection.refine.trials import Trial
 

@@ -9,7 +9,7 @@ from fsel.algebra.linalg import correlations, lower_triangle
 from fsel.compiler.identification import null_space_of
 from fsel.compiler.table import Key
 from fsel.diagnostics import Progress
-from fsel.selection.lcv import Folds
+from fsel.selection.folds import Folds
 from fsel.selection.refine.trials import Trial, first_trial
 
 Thing = TypeVar("Thing")

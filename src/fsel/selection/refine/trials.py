@@ -13,7 +13,8 @@ from fsel.compiler.options import ModelOptions
 from fsel.compiler.table import key_of
 from fsel.estimate.engine import Solution, fit_ml
 from fsel.estimate.standardize import Standardized
-from fsel.selection.lcv import Folds, Score, Validation, cross_validate_model, implied_moments
+from fsel.selection.folds import Folds
+from fsel.selection.lcv import Score, Validation, cross_validate_model, implied_moments
 from fsel.selection.refine.polish import polish
 from fsel.selection.refine.structure import Signs, Structure
 

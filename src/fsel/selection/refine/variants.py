@@ -5,7 +5,8 @@ from typing import NamedTuple
 from fsel.compiler.identification import null_space_of
 from fsel.diagnostics import Progress
 from fsel.estimate.efa.extraction import extract, extract_best, factor_df
-from fsel.selection.lcv import Folds, Score, independence_score, score
+from fsel.selection.folds import Folds
+from fsel.selection.lcv import Score, independence_score, score
 from fsel.selection.refine.search import tracked
 from fsel.selection.refine.structure import Pair, Signs, Structure
 from fsel.selection.refine.trials import Trial, compile_structure, first_trial
