@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from fsel.diagnostics import Diagnostic, ModelError, Progress, listing
+from fsel.estimate.bayes.bridge import log_marginal_change
 from fsel.estimate.bayes.gibbs import Gibbs
 from fsel.estimate.bayes.hamiltonian import Hamiltonian
 from fsel.estimate.bayes.mass import LogEstimate
@@ -27,7 +28,7 @@ class BayesFactor(NamedTuple):
     log_bayes_factor_se: float
     log_bayes_factor_wider: float
     log_bayes_factor_narrower: float
-    """Under wider and narrower loading priors; NaN if they were not tried."""
+    """Under wider and narrower loading priors; NaN if they were not tried, or their chains did not mix."""
     looic_diff: float
     looic_diff_se: float
 
@@ -64,7 +65,7 @@ class Evidence:
         changes = [
             f"{rival} under {word} ones"
             for word, by in (("wider", self.wider), ("narrower", self.narrower))
-            for rival in sorted(by, key=lambda name, by=by: -by[name].value)[:1]  # type: ignore[misc]
+            for rival in sorted(by, key=lambda name, by=by: -np.nan_to_num(by[name].value, nan=-np.inf))[:1]  # type: ignore[misc]
             if by[rival].value - by[best].value > _POSITIVE
         ]
         cause = f"The Bayes factors favour {best} under these loading priors, but {listing(changes)}."
@@ -72,22 +73,26 @@ class Evidence:
 
 
 def weigh(posteriors: Mapping[str, Posterior], sensitivity: bool = True, progress: Progress | None = None) -> Evidence:
-    """With `sensitivity`, each model is sampled twice more, under wider and narrower loading priors."""
+    """With `sensitivity`, each model is also weighed under wider and narrower loading priors."""
     _require_same_data(posteriors)
     wider: dict[str, LogEstimate] = {}
     narrower: dict[str, LogEstimate] = {}
     for name, posterior in posteriors.items() if sensitivity else ():
-        wider[name], narrower[name] = (_refit(posterior, width).log_marginal for width in (WIDTH, 1 / WIDTH))
+        wider[name], narrower[name] = (_with_width(posterior, width) for width in (WIDTH, 1 / WIDTH))
         if progress:
             progress("Varying the priors", len(wider), len(posteriors))
     return Evidence(posteriors, wider, narrower)
 
 
-def _refit(posterior: Posterior, width: float) -> Posterior:
+def _with_width(posterior: Posterior, width: float) -> LogEstimate:
+    """The log marginal likelihood under other loading priors: from the same draws if they serve, else from new ones."""
     target, (chains, draws, _) = posterior.target, posterior.draws.shape
-    target = target.with_settings(replace(target.settings, loading_width=width))
+    other, before = target.with_settings(replace(target.settings, loading_width=width)), posterior.log_marginal
+    if change := log_marginal_change(target, other, posterior.kept, posterior.logl):
+        return LogEstimate(before.value + change.value, float(np.hypot(before.error, change.error)))
     plan = Plan(chains, min(draws, _REFIT_DRAWS[posterior.sampler] // chains), posterior.warmup)
-    return sample_with(Gibbs if posterior.sampler == Gibbs.name else Hamiltonian, target, plan, posterior.seed)
+    found = sample_with(Gibbs if posterior.sampler == Gibbs.name else Hamiltonian, other, plan, posterior.seed)
+    return found.log_marginal if found.mixed or not posterior.mixed else LogEstimate(np.nan, np.nan)
 
 
 def _require_same_data(posteriors: Mapping[str, Posterior]) -> None:

@@ -6,12 +6,16 @@ A normal proposal is fitted to the first half of each chain, and bridged to the 
 import numpy as np
 from scipy import special
 
-from fsel.algebra.linalg import Array
+from fsel.algebra.linalg import Array, Mask
 from fsel.algebra.normal import LOG_2PI
-from fsel.estimate.bayes.approximation import refined_root
+from fsel.estimate.bayes.approximation import posterior_mode, refined_root
 from fsel.estimate.bayes.mass import LogEstimate, log_prior_mass
 from fsel.estimate.bayes.mixing import mean_error
 from fsel.estimate.bayes.target import Target
+
+_MOVED_DRAWS, _MOVED_ERROR = 2_000, 0.05
+_UNEVEN = 1.0
+"""Weights whose SD is this many times their mean are not trusted."""
 
 
 def log_marginal(target: Target, draws: Array, logl: Array, random: np.random.Generator) -> LogEstimate:
@@ -30,6 +34,27 @@ def log_marginal(target: Target, draws: Array, logl: Array, random: np.random.Ge
         value, error = bridge(at_draws.reshape(len(draws), -1), at_proposals)
     mass = log_prior_mass(target.space, target.prior, random)
     return LogEstimate(value - mass.value, float(np.hypot(error, mass.error)))
+
+
+def log_marginal_change(target: Target, other: Target, draws: Array, logl: Array) -> LogEstimate | None:
+    """What other loading priors add to the log marginal likelihood, without sampling again. None if too uncertain.
+
+    The draws are moved by the distance between the two modes, and weighted (Meng and Schilling 2002).
+    """
+    if target.model.restrictions or target.space.derived.any():  # the prior's cut may depend on the loadings
+        return None
+    step = -(-logl.size // _MOVED_DRAWS)
+    draws, logl = draws[:, ::step], logl[:, ::step]
+    with np.errstate(all="ignore"):
+        u = target.unbounded.coordinates(draws.reshape(-1, draws.shape[2]))
+        shift = posterior_mode(other) - posterior_mode(target)
+        gains = _log_posterior(other, u + shift) - _log_prior(target, u) - logl.ravel()
+        weights = np.exp(gains - gains.max()).reshape(logl.shape)
+        error = float(mean_error(weights) / weights.mean())
+        covered = np.isfinite(gains).all() and _inside(target, target.unbounded.parameters(u - shift)).all()
+    if not (covered and weights.std() < _UNEVEN * weights.mean() and error < _MOVED_ERROR):
+        return None
+    return LogEstimate(float(gains.max() + np.log(weights.mean())), error)
 
 
 def bridge(at_draws: Array, at_proposals: Array) -> LogEstimate:
@@ -60,7 +85,10 @@ def _log_prior(target: Target, u: Array) -> Array:
 
 
 def _log_posterior(target: Target, u: Array) -> Array:
-    x = target.unbounded.parameters(u)
-    values = target.space.values(x)
-    density = target.likelihood.total(target.likelihood.precisions(values)) + _log_prior(target, u)
-    return np.where(target.space.allows(values) & target.mirrors.aligned(x) & np.isfinite(density), density, -np.inf)
+    x, likelihood = target.unbounded.parameters(u), target.likelihood
+    density = likelihood.total(likelihood.precisions(target.space.values(x))) + _log_prior(target, u)
+    return np.where(_inside(target, x) & np.isfinite(density), density, -np.inf)
+
+
+def _inside(target: Target, x: Array) -> Mask:
+    return target.space.allows(target.space.values(x)) & target.mirrors.aligned(x)

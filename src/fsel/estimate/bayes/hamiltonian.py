@@ -110,7 +110,7 @@ class Hamiltonian:
         at = self._at
         momentum = momentum + step / 2 * (at.gradient @ self._root)
         for left in reversed(range(count)):
-            at = self._position(at.u + step * (momentum @ self._root.T))
+            at = self._position(at.u + step * (momentum @ self._root.T), density=not left)
             kicked = momentum + (step if left else step / 2) * (at.gradient @ self._root)
             if left and self.target.space.bounded:
                 depth, normal = self._nearest_wall(at.u, at.values)
@@ -168,10 +168,10 @@ class Hamiltonian:
                 return at
         raise _no_start()
 
-    def _position(self, u: Array) -> Position:
+    def _position(self, u: Array, density: bool = True) -> Position:
         with np.errstate(all="ignore"):
-            density, gradient, values = self.target.slope(u * self._flips, self._signs)
-        return Position(density, gradient * self._flips, values, u)
+            height, gradient, values = self.target.slope(u * self._flips, self._signs, density)
+        return Position(height, gradient * self._flips, values, u)
 
     def _parameters(self, u: Array) -> Array:
         return self.target.unbounded.parameters(u * self._flips)

@@ -34,8 +34,11 @@ class DrawLikelihood:
         self._i, self._j = lower_triangle(self._layout.manifest)
         self._twice = np.where(self._i == self._j, 1.0, 2.0)
         self._covariates = np.array([space.model.table.position[x] for x in space.model.table.roles.covariates], int)
-        self.entries = len(self._i) * len(self._centre)
-        """How many numbers `precisions` keeps for each draw."""
+
+    @property
+    def entries(self) -> int:
+        """How many numbers `total` needs for each draw."""
+        return len(self._i) * len(self._centre) + sum(map(len, self._gapped))
 
     def precisions(self, values: Array) -> Precisions:
         """From values (s, g, c)."""

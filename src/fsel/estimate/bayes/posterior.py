@@ -18,7 +18,7 @@ from fsel.estimate.bayes.target import Target
 from fsel.estimate.inference import point_estimates
 
 _KEPT, _KEPT_AT_LEAST, _KEPT_ENTRIES = 10_000, 1_000, 30_000_000
-"""Criteria use evenly spaced draws: at most this many, and fewer if their precision matrices would fill memory."""
+"""Criteria use evenly spaced draws: at most this many, and fewer if each costs many numbers."""
 
 
 class Summary(NamedTuple):
@@ -73,8 +73,7 @@ class Posterior:
     @cached_property
     def kept(self) -> Array:
         """(chains, d, k) the draws that the criteria use."""
-        most = np.clip(_KEPT_ENTRIES // self.target.likelihood.entries, _KEPT_AT_LEAST, _KEPT)
-        return self.draws[:, :: -(-self.draws.shape[1] // max(20, most // len(self.draws)))]
+        return self.draws[:, _thinned(self.draws, self.target.likelihood.entries)]
 
     @cached_property
     def logl(self) -> Array:
@@ -91,7 +90,13 @@ class Posterior:
         """For the rows of each group in turn."""
         if not self.target.rows:
             return Pointwise(*np.full((4, 2), np.nan))
-        return pointwise_criteria(self.target.likelihood.pointwise(self._precisions))
+        some = np.arange(self.logl.size).reshape(self.logl.shape)[:, _thinned(self.logl, self.target.n)].ravel()
+        precisions = self._precisions
+        if len(some) < self.logl.size:
+            precisions = Precisions(*(part.take(some, axis=1) for part in precisions))
+        found = pointwise_criteria(self.target.likelihood.pointwise(precisions))
+        gain = (self.logl.mean() - self.logl.flat[some].mean()) / self.target.n  # all the draws know the total better
+        return found._replace(lppd=found.lppd + gain, elpd_loo=found.elpd_loo + gain)
 
     @cached_property
     def log_marginal(self) -> LogEstimate:
@@ -127,6 +132,12 @@ class Posterior:
         follows = np.r_[space.derived.ravel(), np.ones(count, dtype=bool)]
         sources[follows] = space.size + np.arange(follows.sum())
         return sources
+
+
+def _thinned(draws: Array, cost: float) -> slice:
+    """Of each chain, for draws (chains, d, ...) that cost this many numbers each."""
+    most = int(np.clip(_KEPT_ENTRIES // cost, _KEPT_AT_LEAST, _KEPT))
+    return slice(None, None, -(-draws.shape[1] // max(20, most // len(draws))))
 
 
 def _summarize(draws: Array) -> Array:

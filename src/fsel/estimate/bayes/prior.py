@@ -4,6 +4,7 @@ A prior may depend on variances. Those are named by their place in the extended 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -57,7 +58,9 @@ class Prior:
     """(2, k) the extended places of each covariance's two variances; -1 if unknown, or not a covariance"""
 
     def extended(self, x: Array) -> Array:
-        return np.concatenate([x, np.broadcast_to(self.constants, (len(x), len(self.constants)))], axis=1)
+        extended = np.empty((len(x), x.shape[1] + len(self.constants)))
+        extended[:, : x.shape[1]], extended[:, x.shape[1] :] = x, self.constants
+        return extended
 
     def log_density(self, x: Array) -> Array:
         """(b, k) to (b,); NaN outside the support."""
@@ -70,7 +73,7 @@ class Prior:
         places, shape, rate, power = self.gammas
         logs = np.log(x[:, places])
         total += logs @ (shape * power - 1) - np.exp(logs * power) @ rate
-        return total + (shape * np.log(rate) - special.gammaln(shape) + np.log(np.abs(power))).sum()
+        return total + self._gamma_constant
 
     def log_correlations(self, x: Array) -> Array | float:
         places, a, b = self.betas
@@ -81,14 +84,23 @@ class Prior:
         return ((a - 1) * np.log(share) + (b - 1) * np.log1p(-share) - np.log(2 * limit) - special.betaln(a, b)).sum(1)
 
     def log_wisharts(self, x: Array) -> Array:
-        total = np.zeros(len(x))
+        total = np.full(len(x), self._wishart_constant)
         for places, df, scale in self.wisharts:
-            size = len(scale)
             inverse, log_determinant = invert(x[:, places])
-            total -= 0.5 * ((df + size + 1) * log_determinant + (inverse * scale).sum((1, 2)))
-            total += 0.5 * df * cholesky(scale / 2)[1] - special.gammaln((df - np.arange(size)) / 2).sum()
-            total -= size * (size - 1) / 4 * np.log(np.pi)
+            total -= 0.5 * ((df + len(scale) + 1) * log_determinant + (inverse * scale).sum((1, 2)))
         return total
+
+    @cached_property
+    def _gamma_constant(self) -> float:
+        _, shape, rate, power = self.gammas
+        return float((shape * np.log(rate) - special.gammaln(shape) + np.log(np.abs(power))).sum())
+
+    @cached_property
+    def _wishart_constant(self) -> float:
+        return sum(
+            0.5 * df * cholesky(scale / 2)[1] - special.multigammaln(df / 2, len(scale))
+            for _, df, scale in self.wisharts
+        )
 
     def limits(self, x: Array, places: Index) -> Array:
         """(b, places) the product of the two SDs, for these covariances."""

@@ -67,17 +67,19 @@ class Target:
         prior = assign_priors(self.space, self.units, settings)
         return Target(self.space, prior, self.moments, self.rows, self.units, settings)
 
-    def slope(self, u: Array, signs: Array | float = 1.0) -> tuple[Array, Array, Array]:
+    def slope(self, u: Array, signs: Array | float = 1.0, density: bool = True) -> tuple[Array, Array, Array]:
         """At u (b, k): the log density up to a constant, its gradient, and the values (b, g, c).
 
         The prior is taken at the mirror image `signs`. The density ignores what `space.allows` forbids.
+        If it is not wanted, the log-likelihood stands in its place.
         """
         x = self.unbounded.parameters(u)
         values = self.space.values(x)
         logl, gradient = self.logl_slope(values)
-        density = logl + self.prior.log_density(x * signs) + self.unbounded.log_jacobian(u)
+        if density:
+            logl += self.prior.log_density(x * signs) + self.unbounded.log_jacobian(u)
         gradient = self.unbounded.pull(u, x, gradient + self.prior.gradient(x * signs) * signs)
-        return density, gradient + self.unbounded.jacobian_gradient(u), values
+        return logl, gradient + self.unbounded.jacobian_gradient(u), values
 
     def logl_slope(self, values: Array) -> tuple[Array, Array]:
         """The log-likelihood (b,), up to a constant, and its gradient (b, k) by the parameters."""
