@@ -79,3 +79,8 @@ def bordered_traces(x: Array, y: Array, free: Directions, others: Directions) ->
         i, j = u[part], v[part]
         cross[part] = x_u[i] * y_v[j] + x_v[i] * y_u[j] + x_u[j] * y_v[i] + x_v[j] * y_u[i]
     return cross * weight[:, None], weight**2 * (x[u, u] * y[v, v] + x[v, v] * y[u, u] + 2 * x[u, v] * y[u, v])
+
+
+def half_squares(projected: Array, directions: Directions) -> Array:
+    """½ xᵀ Σₐ x for rows given as xᵀ U."""
+    return projected.take(directions.u, -1) * projected.take(directions.v, -1) * directions.weight

@@ -13,6 +13,7 @@ import numpy as np
 
 from fsel.algebra.derivatives import bilinear, project, traces
 from fsel.algebra.linalg import Array, Index, cholesky, lower_triangle, slices
+from fsel.algebra.patterns import sort_patterns
 from fsel.algebra.ram import Directions
 
 
@@ -57,12 +58,13 @@ class Filled(NamedTuple):
 def sort_rows(data: Array, centre: Array, compress: bool = True) -> Gaps:
     """Arrange data (n, p), NaN where missing, by pattern."""
     absent = np.isnan(data)
-    packed = np.packbits(absent, axis=1)
-    order = np.lexsort((*packed.T, absent.sum(1)))
-    starts = np.flatnonzero(np.r_[True, (packed[order[1:]] != packed[order[:-1]]).any(1)])
+    order, starts = sort_patterns(absent)
     counts = np.diff(np.r_[starts, len(data)])
     patterns = absent[order[starts]]
-    rows = np.column_stack([np.where(absent, 0, data - centre), np.ones(len(data))])[order]
+    rows = np.ones((len(data), data.shape[1] + 1))
+    for part in slices(len(data), data.shape[1]):
+        np.subtract(data[order[part]], centre, out=rows[part, :-1])
+        rows[part, :-1][absent[order[part]]] = 0
     kept = counts.copy()
     if compress:
         keep = np.ones(len(rows), dtype=bool)

@@ -84,6 +84,12 @@ def null_space(matrix: Array, tolerance: float) -> Array:
     return vectors[:, values < tolerance]
 
 
+def power(matrix: Array, exponent: float) -> Array:
+    """The symmetric power of a correlation matrix, or of one in like units."""
+    values, vectors = np.linalg.eigh(matrix)
+    return (vectors * np.maximum(values, 1e-12) ** exponent) @ vectors.T
+
+
 @lru_cache(maxsize=64)
 def lower_triangle(size: int, offset: int = 0) -> tuple[Index, Index]:
     rows, columns = np.tril_indices(size, offset)

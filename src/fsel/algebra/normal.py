@@ -4,11 +4,12 @@ import numpy as np
 from scipy import special
 
 from fsel.algebra.gaps import Gaps, fill, sort_rows
-from fsel.algebra.linalg import Array, invert
+from fsel.algebra.linalg import Array, invert, slices
 
 LOG_2PI = float(np.log(2 * np.pi))
 Z_95 = float(special.ndtri(0.975))
 """A 95% interval reaches this many standard errors to each side."""
+_ROWS_AT_ONCE = 16_384
 
 
 def summary_logl(n: Array, sample_mean: Array, sample_cov: Array, mean: Array, cov: Array) -> Array:
@@ -48,11 +49,13 @@ def gaps_logl(gaps: Gaps, mean: Array, cov: Array) -> float:
 
 def row_terms(data: Array, mean: Array, cov: Array) -> tuple[Array, Array]:
     """For each row of data (n, p), over the values it has: its squared Mahalanobis distance, and log|2πΣ|."""
-    gaps = sort_rows(data, mean, compress=False)
-    distances, volumes = _terms(gaps, mean, cov)
-    by_row = np.concatenate([volume[block.pattern] for block, volume in zip(gaps.blocks, volumes, strict=True)])
-    back = np.argsort(gaps.order)
-    return distances[back], by_row[back]
+    found = np.empty((2, len(data)))
+    for part in slices(len(data), 1, _ROWS_AT_ONCE):
+        gaps = sort_rows(data[part], mean, compress=False)
+        distances, volumes = _terms(gaps, mean, cov)
+        by_row = np.concatenate([volume[block.pattern] for block, volume in zip(gaps.blocks, volumes, strict=True)])
+        found[:, part.start + gaps.order] = distances, by_row
+    return found[0], found[1]
 
 
 def row_logl(data: Array, mean: Array, cov: Array) -> Array:

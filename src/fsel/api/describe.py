@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -123,8 +124,8 @@ class Description(Result):
             "range": self._options.span,
             "items": self._item_rows,
             "scales": list(map(self._scale_row, self._scales)),
-            **self._factorability(),
-            "straight_lining": self._straight_lines(),
+            **self._factorability,
+            "straight_lining": self._straight_lines,
         }
         return plain(result)
 
@@ -191,6 +192,7 @@ class Description(Result):
             row["alpha_ordinal"] = analysis.cronbach_alpha(self._polychoric[among], scale.key)
         return row
 
+    @cached_property
     def _factorability(self) -> dict[str, Any]:
         if self._singular:
             return dict.fromkeys(("kmo", "bartlett", "mardia"))
@@ -201,6 +203,7 @@ class Description(Result):
             "mardia": analysis.mardia(self.sample.rows, moments.mean[0], moments.cov[0]),
         }
 
+    @cached_property
     def _straight_lines(self) -> list[dict[str, Any]]:
         table, found = self.sample.table, analysis.straight_lines(self._rows)
         ids = next((table.labels(name) for name in id_columns(table) if len(found)), None)

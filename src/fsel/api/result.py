@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
+_PLAIN = frozenset([str, int, bool, type(None)])
 
 
 class Result(ABC):
@@ -80,7 +81,11 @@ def warn(diagnostics: Iterable[Diagnostic]) -> None:
 
 def plain(value: Any) -> Any:
     """Records, arrays and NumPy scalars as JSON's own types, with None for an undefined number."""
-    if isinstance(value, np.ndarray | np.generic):
+    if type(value) in _PLAIN:
+        return value
+    if isinstance(value, np.ndarray) and value.dtype.kind == "f":
+        return np.where(np.isfinite(value), value, None).tolist()  # type: ignore[call-overload]
+    if isinstance(value, (np.ndarray, np.generic)):
         value = value.tolist()
     if isinstance(value, float):
         return value if math.isfinite(value) else None

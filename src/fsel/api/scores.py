@@ -139,7 +139,7 @@ class Scores(Result):
     def _read(self, own: bool) -> tuple[Array, Index]:
         """The values (n, p), and each row's group or −1. Of the fit's own data, only the rows chosen are read."""
         sample, model = self.fit.sample, self.fit.solution.model
-        size = len(self._table.cells(0))
+        size = self._table.size
         if not size:
             raise DataError("no-rows", f"{self._table.name} has no rows of data.")
         chosen = choose_rows(self._table, sample.options).positions if own else None

@@ -1,30 +1,30 @@
 """Defined parameters and constraints as functions of the table's values, with exact first derivatives.
 
 The parse tree is walked with value and gradient side by side, so no text is ever run as code.
+Rows that share no expression share a colour, which is one place in the gradient (Curtis, Powell and Reid 1974).
 """
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cached_property, reduce
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from fsel.algebra.linalg import Array
+from fsel.algebra.bivariate import density
+from fsel.algebra.linalg import Array, Index, Mask, slices
 from fsel.compiler.table import ParameterTable
 from fsel.diagnostics import ModelError, Span, did_you_mean, listing
 from fsel.syntax.printer import expression_text
 from fsel.syntax.tree import Call, Chain, Definition, Expression, Name, Number, children, names_in
 
 Dual = tuple[Array, Array]
-"""A value (..., 1) and its gradient (..., used rows)."""
+"""A value (..., 1) and its gradient (..., colours)."""
 
 
-def _density(x: Array) -> Array:
-    return np.exp(-0.5 * x * x) / np.sqrt(2 * np.pi)
-
-
+_ENTRIES_AT_ONCE = 2_000_000
 _FUNCTIONS: dict[str, tuple[Callable[[Array], Array], Callable[[Array, Array], Array | float]]] = {
     "-": (np.negative, lambda x, y: -1.0),
     "sqrt": (np.sqrt, lambda x, y: 0.5 / y),
@@ -37,8 +37,8 @@ _FUNCTIONS: dict[str, tuple[Callable[[Array], Array], Callable[[Array, Array], A
     "tan": (np.tan, lambda x, y: 1 + y * y),
     "tanh": (np.tanh, lambda x, y: 1 - y * y),
     "atanh": (np.arctanh, lambda x, y: 1 / (1 - x * x)),
-    "pnorm": (special.ndtr, lambda x, y: _density(x)),
-    "qnorm": (special.ndtri, lambda x, y: 1 / _density(y)),
+    "pnorm": (special.ndtr, lambda x, y: density(x)),
+    "qnorm": (special.ndtri, lambda x, y: 1 / density(y)),
     "plogis": (special.expit, lambda x, y: y * (1 - y)),
 }
 """Each function, and its derivative from its argument x and its value y."""
@@ -95,17 +95,56 @@ class Functions:
 
     def __call__(self, values: Array) -> tuple[Array, Array]:
         """At values (..., groups, c): the results (..., r) and their derivatives (..., r, rows) by `rows`."""
-        used = values.reshape(*values.shape[:-2], values.shape[-2] * values.shape[-1])[..., self.rows]
-        unit = np.eye(len(self.rows))
-        known: dict[str, Dual] = {name: (used[..., [i]], unit[i]) for i, name in enumerate(self._row)}
+        results, by_colour = self._evaluated(self._used(values))
+        slopes = np.zeros((*results.shape, len(self.rows) + 1))
+        slopes[..., np.arange(len(self))[:, None], self._colouring[1]] = by_colour
+        return results, slopes[..., :-1]
+
+    def curvature(self, values: Array, weights: Array, steps: Array) -> Array:
+        """The Hessian (b, rows, rows) of the sum by `weights` (b, r), from gradients `steps` (b, rows) apart."""
+        (colours, places), used = self._colouring, self._used(values)
+        base, size = self._evaluated(used)[1], len(self.rows)
+        total, moves = np.zeros((size + 1, size + 1, len(used))), np.eye(places.shape[1])[:, None, colours] * steps
+        for part in slices(len(moves), base.size, _ENTRIES_AT_ONCE):
+            changes = (self._evaluated(used + moves[part])[1] - base) * weights[..., None]
+            np.add.at(total, (places.T[part, :, None], places), np.moveaxis(changes, 1, -1))
+        return np.moveaxis(total[:-1, :-1], -1, 0) / np.where(steps == 0, np.inf, steps)[..., None]
+
+    def _used(self, values: Array) -> Array:
+        return values.reshape(*values.shape[:-2], values.shape[-2] * values.shape[-1])[..., self.rows]
+
+    def _evaluated(self, used: Array) -> tuple[Array, Array]:
+        """The results (..., r) and their derivatives (..., r, colours)."""
+        colours, places = self._colouring
+        unit = np.eye(places.shape[1])
+        known: dict[str, Dual] = {name: (used[..., i : i + 1], unit[colours[i]]) for i, name in enumerate(self._row)}
         results = np.empty((*used.shape[:-1], len(self)))
-        slopes = np.empty((*results.shape, len(self.rows)))
+        slopes = np.empty((*results.shape, len(unit)))
         with np.errstate(all="ignore"):
             for definition in self._definitions:
                 known[definition.name] = _evaluate(definition.expression, known)
             for index, expression in enumerate(self._expressions):
                 results[..., index : index + 1], slopes[..., index, :] = _evaluate(expression, known)
         return results, slopes
+
+    @cached_property
+    def _colouring(self) -> tuple[Index, Index]:
+        """Each row's colour, and for each expression and colour its place among the `rows`, or -1."""
+        reaches = dict(zip(self._row, np.eye(len(self._row), dtype=bool), strict=True))
+
+        def reach(expression: Expression) -> Mask:
+            return reduce(
+                np.logical_or, (reaches[n.name] for n in names_in(expression)), np.zeros(len(self.rows), bool)
+            )
+
+        for definition in self._definitions:
+            reaches[definition.name] = reach(definition.expression)
+        uses = np.array([*map(reach, self._expressions)], dtype=bool).reshape(len(self), len(self.rows))
+        places, colours = np.full(uses.shape, -1), np.zeros(len(self.rows), dtype=np.intp)
+        for row, own in enumerate(map(np.flatnonzero, uses.T)):
+            colours[row] = (places[own, : row + 1] < 0).all(0).argmax()
+            places[own, colours[row]] = row
+        return colours, places[:, : colours.max(initial=-1) + 1]
 
     def degrees(self) -> list[int]:
         """For each expression: 0 if it is constant in the free parameters, 1 if linear, 2 if neither."""

@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from fsel.algebra.linalg import Array
+from fsel.algebra.linalg import Array, slices
 from fsel.diagnostics import DataError, Diagnostic, listing
 
 MOST_CATEGORIES = 50
-_MANY = 12
+MOST_RATINGS = 12
+"""With more distinct values than this, a column is hardly a rating scale."""
 
 
 def find_categories(
@@ -40,12 +41,22 @@ def category_numbers(rows: Array, names: Sequence[str], categories: Mapping[str,
     return numbers
 
 
+def has_few_values(values: Array, most: int) -> bool:
+    """Gaps aside. Continuous values are told from their first slice."""
+    found = np.zeros(0)
+    for part in slices(len(values), 16 * values[:1].size):
+        found = np.union1d(found, values[part])
+        if np.count_nonzero(~np.isnan(found)) > most:
+            return False
+    return True
+
+
 def category_notes(categories: Mapping[str, Array]) -> list[Diagnostic]:
     notes = []
-    if many := [f"{name} ({len(values)})" for name, values in categories.items() if len(values) > _MANY]:
-        cause = f"Some ordered items have more than {_MANY} categories: {listing(many)}."
+    if many := [f"{name} ({len(values)})" for name, values in categories.items() if len(values) > MOST_RATINGS]:
+        cause = f"Some ordered items have more than {MOST_RATINGS} categories: {listing(many)}."
         notes.append(Diagnostic("many-categories", cause, "They are usually better treated as continuous."))
-    skipping = [n for n, v in categories.items() if len(v) <= _MANY and np.diff(v).min() == 1 < np.diff(v).max()]
+    skipping = [n for n, v in categories.items() if len(v) <= MOST_RATINGS and np.diff(v).min() == 1 < np.diff(v).max()]
     if skipping:
         cause = f"Nobody chose one of the middle categories of {listing(skipping)}."
         notes.append(Diagnostic("skipped-category", cause, "Thresholds are numbered over the categories that occur."))

@@ -61,8 +61,11 @@ class DelimitedTable(Table):
         return cells
 
     def place(self, row: int) -> str:
-        rows = (record for block, line in self._blocks() for record in self._rows(block, line))
-        return f"line {next(islice(rows, row, None))[1]}"
+        return f"line {self._row_lines[row]}"
+
+    @cached_property
+    def size(self) -> int:
+        return len(self._row_lines)
 
     def grid(self) -> list[Sequence[object]]:
         return [cells for cells, _ in self._records(self._lines(), 0)]
@@ -120,6 +123,22 @@ class DelimitedTable(Table):
                 end = after
             yield (block := self.text[start:end]), line
             start, line = end, line + _line_count(block)
+
+    @cached_property
+    def _row_lines(self) -> list[int]:
+        """The line on which each row ends."""
+        lines: list[int] = []
+        for block, line in self._blocks():
+            cells, first = (
+                cut(block, self.separator, len(self.columns)),
+                line + 1 + len(block) - len(block.lstrip("\n")),
+            )
+            lines += (
+                (end for _, end in self._rows(block, line))
+                if cells is None
+                else range(first, first + len(cells.starts))
+            )
+        return lines
 
     def _records(self, lines: Iterable[str], before: int, strict: bool = True) -> Iterator[Record]:
         """The rows that are not blank. A quoted cell that holds a line break must be closed as CSV asks."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fsel.algebra.linalg import Array, Mask, diagonal
+from fsel.algebra.patterns import by_pattern
 from fsel.data.moments import Moments, moments_of
 from fsel.data.sample import Sample
 
@@ -45,9 +46,7 @@ def rows_like(
     """Rows (count, n, p) with the gaps of `rows` (n, p), drawn given its values of the `fixed` (p,) variables."""
     drawn, absent = draw_rows(mean, cov, len(rows), count, random), np.isnan(rows)
     if fixed is not None and fixed.any():
-        patterns, pattern_of = np.unique(~absent & fixed, axis=0, return_inverse=True)
-        for number, known in enumerate(patterns):
-            own = pattern_of.ravel() == number
+        for own, known in by_pattern(~absent & fixed):
             slopes = np.linalg.solve(cov[np.ix_(known, known)], cov[known])
             drawn[:, own] += (rows[own][:, known] - drawn[:, own][..., known]) @ slopes
     drawn[:, absent] = np.nan

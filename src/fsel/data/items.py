@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsel.algebra.linalg import Array
+from fsel.data.categories import MOST_RATINGS
 from fsel.data.options import DataOptions
 from fsel.data.screening import likely_codes
 from fsel.data.table import Table
@@ -29,7 +30,6 @@ _BACKGROUND_NAME = re.compile(
     r"|group|condition|wave|fold|(sampling[\W_]?)?weights?",
     re.IGNORECASE,
 )
-_MOST_CATEGORIES = 12
 _FAR = 4
 """How many times wider or narrower than the typical item a column must be to count as another scale."""
 
@@ -57,7 +57,7 @@ def choose_items(
     if not FEWEST_ITEMS <= len(names) <= MOST_ITEMS:
         cause = f"That leaves {counted(len(names), 'item')}{': ' * bool(names)}{listing(names)}."
         raise OptionError("bad-items", cause, f"Factor analysis here takes from {FEWEST_ITEMS} to {MOST_ITEMS:,}.")
-    if not items and not options.cov and len(table.cells(0)) and (doubts := _doubts(table, names, options.na)):
+    if not items and not options.cov and table.size and (doubts := _doubts(table, names, options.na)):
         raise _ask(table, doubts, exclude)
     return names
 
@@ -104,12 +104,8 @@ def _numbered(name: str) -> tuple[tuple[str, str], int] | None:
 def _doubts(table: Table, names: Sequence[str], na: Sequence[str]) -> dict[str, str]:
     """The columns that may not be items, in the table's order, each with the reason."""
     doubts, plausible = {}, {}
-    for name in names:
-        try:
-            values = table.numbers([name], na)[:, 0]
-        except DataError as error:
-            if error.diagnostic.code != "not-a-number":
-                raise
+    for name, values in _columns(table, names, na):
+        if values is None:
             doubts[name] = "holds text"
             continue
         values = values[np.isfinite(values)]
@@ -121,6 +117,20 @@ def _doubts(table: Table, names: Sequence[str], na: Sequence[str]) -> dict[str, 
         _refuse_codes(table.numbers(list(plausible), na), list(plausible))
         doubts |= apart
     return {name: doubts[name] for name in names if name in doubts}
+
+
+def _columns(table: Table, names: Sequence[str], na: Sequence[str]) -> Iterator[tuple[str, Array | None]]:
+    """Each column's numbers, or None if it holds text. They are read together, and in halves where that fails."""
+    try:
+        yield from zip(names, table.numbers(names, na).T, strict=True)
+    except DataError as error:
+        if len(names) > 1:
+            yield from _columns(table, names[: len(names) // 2], na)
+            yield from _columns(table, names[len(names) // 2 :], na)
+        elif error.diagnostic.code == "not-a-number":
+            yield names[0], None
+        else:
+            raise
 
 
 def _refuse_codes(values: Array, names: Sequence[str]) -> None:
@@ -147,7 +157,7 @@ def _not_an_item(name: str, values: Array) -> str:
 
 def _described(name: str, values: Array) -> _Column:
     low, high = values.min(), values.max()
-    rating = high - low < _MOST_CATEGORIES and not (values % 1).any()
+    rating = high - low < MOST_RATINGS and not (values % 1).any()
     with np.errstate(over="ignore"):
         return _Column(name, low, high, values.mean(), values.std(), rating)
 

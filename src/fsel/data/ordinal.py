@@ -36,7 +36,7 @@ class Responses:
             if self._counts.all() and not len(given):
                 self._pairs = CrossTables(rows, self._counts)
                 for number, counts in enumerate(self._pairs.margins):
-                    self._require_categories(number, np.count_nonzero(counts[:-1]))
+                    self._require_categories(number, int(np.count_nonzero(counts[:-1])))
                 self._estimates = self._pairs.thresholds
             else:
                 items, ordered = rows[:, self._items], self._counts > 0

@@ -6,10 +6,9 @@ import numpy as np
 
 from fsel.algebra.linalg import Array, Index
 from fsel.compiler.key import Range
+from fsel.data.categories import MOST_RATINGS, has_few_values
 from fsel.data.table import Table
 from fsel.diagnostics import DataError, counted
-
-_MOST_RATINGS = 12
 
 
 def refuse_outside(
@@ -40,4 +39,4 @@ def shared_range(rows: Array, names: Sequence[str], scales: Iterable[Sequence[st
 
 
 def are_ratings(rows: Array) -> bool:
-    return len(np.unique(rows[~np.isnan(rows)])) <= _MOST_RATINGS
+    return has_few_values(rows, MOST_RATINGS)

@@ -35,7 +35,7 @@ def choose_rows(table: Table, options: DataOptions) -> Chosen:
     """The file is split before anything is filtered, so no row changes sides from one command to the next."""
     if options.where is None and options.part is None:
         return Chosen(table, None, {})
-    wanted = np.ones(len(table.cells(0)), bool) if options.where is None else meets(table, options.where, options.na)
+    wanted = np.ones(table.size, bool) if options.where is None else meets(table, options.where, options.na)
     kept = wanted if options.part is None else wanted & _in_part(table, options)
     if not kept.any():
         where = " that meets --where" * (options.where is not None)
@@ -56,6 +56,6 @@ def choice_of(options: DataOptions) -> dict[str, Any]:
 def _in_part(table: Table, options: DataOptions) -> Mask:
     if isinstance(table, Part):
         return _in_part(table.whole, options)[table.rows]
-    inside = np.zeros(len(table.cells(0)), dtype=bool)
+    inside = np.zeros(table.size, dtype=bool)
     inside[split(table, *options.split)[PARTS.index(str(options.part))].rows] = True
     return inside

@@ -25,6 +25,11 @@ class Table(ABC):
     def place(self, row: int) -> str:
         """Where the user finds a row, such as 'line 12'."""
 
+    @cached_property
+    def size(self) -> int:
+        """How many rows it has."""
+        return len(self.cells(0))
+
     def plain_numbers(self, columns: Sequence[int]) -> Array | None:
         """The columns (rows, columns) if the source can convert them in bulk, else None."""
         return None

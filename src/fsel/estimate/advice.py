@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fsel.algebra.linalg import Array
+from fsel.data.categories import has_few_values
 from fsel.diagnostics import Diagnostic, listing
 from fsel.estimate.estimators import Estimation
 from fsel.estimate.item_analysis import mardia
 
 _FEW_CATEGORIES = 4
 """From five categories on, robust ML does about as well as WLSMV (Rhemtulla, Brosseau-Liard and Savalei 2012)."""
+_FIRST_ROWS = 64
 _CLEAR_Z = 3.0
 _NOTABLE_EXCESS = 0.05
-_FIRST_ROWS = 64
 
 
 def advice(estimation: Estimation) -> Iterator[Diagnostic]:
@@ -22,7 +22,9 @@ def advice(estimation: Estimation) -> Iterator[Diagnostic]:
         return
     skipped = {*table.thresholds, *table.roles.covariates}
     items = [column for column, name in enumerate(sample.names) if name not in skipped]
-    if few := [sample.names[column] for column in items if _few(np.concatenate([r[:, column] for r in sample.rows]))]:
+    rows = sample.rows[0] if len(sample.rows) == 1 else np.concatenate(sample.rows)
+    rough = (column for column in items if has_few_values(rows[:_FIRST_ROWS, column], _FEW_CATEGORIES))
+    if few := [sample.names[column] for column in rough if has_few_values(rows[:, column], _FEW_CATEGORIES)]:
         cause = f"With {_FEW_CATEGORIES} or fewer categories, treating {listing(few, 5)} as continuous biases loadings."
         yield Diagnostic("few-categories", cause, "Name them with --ordered, which uses WLSMV.")
     elif estimation.estimator in ("ml", "gls", "uls") and not table.thresholds:
@@ -35,13 +37,9 @@ def advice(estimation: Estimation) -> Iterator[Diagnostic]:
             yield Diagnostic("heavy-tails", cause, "--estimator mlr corrects both.")
 
 
-def _few(column: Array) -> bool:
-    return all(len(np.unique(part[~np.isnan(part)])) <= _FEW_CATEGORIES for part in (column[:_FIRST_ROWS], column))
-
-
 def _kurtosis(estimation: Estimation, items: list[int]) -> tuple[float, float]:
     """Mardia's kurtosis over its normal value, and its z."""
     moments = estimation.sample.moments
-    rows = [own[:, items] for own in estimation.sample.rows]
+    rows = [own if len(items) == own.shape[1] else own[:, items] for own in estimation.sample.rows]
     found = mardia(rows, moments.mean[0][:, items], moments.cov[0][:, items][..., items])
     return found.kurtosis / found.expected, found.z

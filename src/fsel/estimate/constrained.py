@@ -34,15 +34,15 @@ class Margins:
         margins, slopes = self.problem.model.restriction_functions(self.problem.values(x, members))
         return margins, slopes @ self._slopes
 
-    def curvature(self, x: Array, members: Index, multipliers: Array, scale: Array) -> Array:
-        """The Hessian (b, k, k) of the margins summed with these multipliers, by differences of exact gradients."""
-        total = np.zeros((*x.shape, x.shape[-1]))
-        base = (multipliers[..., None] * self(x, members)[1]).sum(-2)
-        for coordinate in np.flatnonzero(self._slopes.any(0)) if self._curved else ():
-            moved, step = x.copy(), 1e-7 / np.sqrt(scale[:, coordinate])
-            moved[:, coordinate] += step
-            slopes = (multipliers[..., None] * self(moved, members)[1]).sum(-2)
-            total[:, coordinate] = (slopes - base) / step[:, None]
+    def curvature(self, x: Array, members: Index, multipliers: Array, scale: Array) -> Array | float:
+        """The Hessian (b, k, k) of the margins summed with these multipliers. `scale` is the information's diagonal."""
+        if not self._curved:
+            return 0.0
+        steps = 1e-7 / np.sqrt(np.where(scale > 0, scale, 1)) @ np.abs(self._slopes.T)
+        by_rows = self.problem.model.restriction_functions.curvature(
+            self.problem.values(x, members), multipliers, steps
+        )
+        total = self._slopes.T @ by_rows @ self._slopes
         return (total + total.mT) / 2
 
     @cached_property

@@ -48,12 +48,15 @@ def ml_measures(solution: Solution) -> Measures:
         **incremental_fit(chisq, df, baseline_chisq, baseline.df),
         "logl": logl,
         "unrestricted_logl": saturated - baseline.covariate_logl,
-        "aic": -2 * logl + 2 * model.npar,
-        "bic": -2 * logl + np.log(n) * model.npar,
-        "abic": -2 * logl + np.log((n + 2) / 24) * model.npar,
+        **information_criteria(logl, model.npar, n),
         **rmsea_measures(chisq, df, n / model.table.groups),
         "srmr": np.where(solution.converged, srmr(solution), np.nan),
     }
+
+
+def information_criteria(logl: Array, npar: int, n: Array) -> Measures:
+    penalties: dict[str, Array | int] = {"aic": 2, "bic": np.log(n), "abic": np.log((n + 2) / 24)}
+    return {name: -2 * logl + penalty * npar for name, penalty in penalties.items()}
 
 
 def degrees_of_freedom(model: CompiledModel, moments: Moments) -> Array:

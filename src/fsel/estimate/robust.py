@@ -5,15 +5,17 @@ information (Yuan and Bentler 2000), in the form of Asparouhov and Muthén (2005
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from fsel.algebra import gaps as gapped
-from fsel.algebra.derivatives import blocks, square_traces, traces
+from fsel.algebra.derivatives import blocks, half_squares, square_traces, traces
 from fsel.algebra.linalg import Array, Mask, invert, lower_triangle, slices
 from fsel.algebra.normal import constant_precision
 from fsel.algebra.ram import Directions, conditional, implied
+from fsel.algebra.row_scores import ROWS_AT_ONCE, arranged, row_scores
 from fsel.algebra.statistics import mean_slopes
 from fsel.data.moments import complete_moments
 from fsel.data.saturated import saturate
@@ -25,7 +27,6 @@ from fsel.estimate.population_fit import GapsMisfit, Unrestricted
 from fsel.estimate.scaled import Misfit, Sandwich, Traces
 
 MOST_VARIABLES_WITH_GAPS = 130
-_ROWS_AT_ONCE = 512
 
 
 class Robust(NamedTuple):
@@ -67,11 +68,11 @@ class _FourthMoments:
     def meat(self, pulls: Array, mean_pulls: Array, directions: Directions) -> Array:
         expected = traces(pulls.T @ self._left @ pulls, directions) / 2
         total = np.zeros((len(expected), len(expected)))
-        for part in slices(len(self._z), 1, _ROWS_AT_ONCE):
+        for part in slices(len(self._z), 1, ROWS_AT_ONCE):
             z, predicted = self._z[part], self._predicted[part]
-            scores = _half_squares(z @ pulls, directions) - expected
+            scores = half_squares(z @ pulls, directions) - expected
             if self._covariate.any():
-                scores -= _half_squares(predicted @ pulls, directions)
+                scores -= half_squares(predicted @ pulls, directions)
             if self._means:
                 scores += (z - predicted) @ mean_pulls
             total += scores.T @ scores
@@ -105,7 +106,7 @@ def mlr(solution: Solution, rows: Sequence[Array], observed: bool = True) -> Rob
     misfit = None if moments.gaps is None else GapsMisfit(solution)
     for group, own in enumerate(rows):
         centre = moments.margins[0][0, group]
-        gaps = _sorted(own, centre, model.layout.means)
+        gaps = arranged(own, centre, model.layout.means)
         meats.append(_score_products(gaps, precision[group], at.basis[group], model.directions))
         if misfit is None:
             whole += _complete_trace(own, model.layout.means) - _complete_trace(own[:, covariate], model.layout.means)
@@ -126,30 +127,9 @@ def _sandwich(solution: Solution, meats: list[Array], observed: bool) -> Sandwic
     return Sandwich(bread, solution.model.map.pull_matrix(np.array(meats)))
 
 
-def _sorted(rows: Array, centre: Array, means: bool) -> gapped.Gaps:
-    """Without means there are no gaps, and no constant."""
-    if means:
-        return gapped.sort_rows(rows, centre, compress=False)
-    return gapped.Gaps(len(rows), centre, rows - centre, (), ONLY[:0], np.zeros((0, 0)))
-
-
 def _score_products(gaps: gapped.Gaps, precision: Array, basis: Array, directions: Directions) -> Array:
-    """B (m, m). A row's score is ½ (aᵀ Σₐ a − tr(P Σₐ)), P being the precision of what it has and a = P y."""
-    pulls = precision @ basis
-    filled = gapped.fill(gaps, precision)
-    expected = traces(basis.T @ pulls, directions) / 2
-    total = np.zeros((len(expected), len(expected)))
-    whole = gapped.Block(np.zeros((1, 0), dtype=np.intp), np.ones(1), slice(None), ONLY)
-    for number, block in enumerate(gaps.blocks or [whole]):
-        own = filled.rows[block.rows]
-        for part in slices(len(own), 1, _ROWS_AT_ONCE):
-            scores = _half_squares(own[part] @ pulls, directions) - expected
-            if block.missing.shape[1]:
-                pattern, back = np.unique(block.pattern[part], return_inverse=True)
-                lost = np.linalg.cholesky(filled.spreads[number][pattern]).mT @ pulls[block.missing[pattern]]
-                scores += sum(_half_squares(each, directions) for each in lost.swapaxes(0, 1))[back]  # type: ignore[index]
-            total += scores.T @ scores
-    return total
+    """B (m, m)"""
+    return reduce(np.add, (scores.T @ scores for scores in row_scores(gaps, precision, basis, directions)))
 
 
 def _separate_trace(centred: Array, means: bool) -> float:
@@ -163,20 +143,18 @@ def _block_trace(rows: Array, means: bool) -> float:
     """tr(A⁻¹B) of variables that covary freely among themselves alone."""
     if not np.isnan(rows).any():
         return _complete_trace(rows, means)
-    gaps = _sorted(rows, np.nanmean(rows, axis=0), means)
+    gaps = arranged(rows, np.nanmean(rows, axis=0), means)
     own = _unrestricted(gaps, *saturate(gaps)[:2], np.zeros(rows.shape[1], dtype=bool))
     return float(np.vdot(own.inverse, own.meat))
 
 
 def _complete_trace(rows: Array, means: bool) -> float:
-    return (mardia_kurtosis(rows) - rows.shape[1]) / 2 + means * rows.shape[1] if rows.size else 0.0
-
-
-def mardia_kurtosis(rows: Array) -> float:
-    """The mean fourth power of the Mahalanobis distances of complete rows (n, p) (Mardia 1970)."""
+    """From the mean fourth power of the Mahalanobis distances."""
+    if not rows.size:
+        return 0.0
     mean, cov = complete_moments(rows)
     centred = rows - mean
-    return float((_dots(centred @ invert(cov)[0], centred) ** 2).mean())
+    return float((_dots(centred @ invert(cov)[0], centred) ** 2).mean() + (2 * means - 1) * rows.shape[1]) / 2
 
 
 def _unrestricted(gaps: gapped.Gaps, mean: Array, cov: Array, covariate: Mask) -> Unrestricted:
@@ -202,11 +180,6 @@ def refuse_too_many_with_gaps(variables: int) -> None:
     if variables > MOST_VARIABLES_WITH_GAPS:
         cause = f"With gaps, MLR takes up to {MOST_VARIABLES_WITH_GAPS} variables, and the model has {variables}."
         raise DataError("data-too-large", cause, "Use --missing listwise, or --estimator ml with --bootstrap.")
-
-
-def _half_squares(projected: Array, directions: Directions) -> Array:
-    """½ xᵀ Σₐ x for rows given as xᵀ U."""
-    return projected.take(directions.u, -1) * projected.take(directions.v, -1) * directions.weight
 
 
 def _dots(left: Array, right: Array) -> Array:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from fsel.algebra.linalg import Array, Mask, diagonal
+from fsel.algebra.linalg import Array, Mask, diagonal, outer, slices
+from fsel.algebra.patterns import sort_patterns
 from fsel.estimate.measurement import Measurement
 
-_ENTRIES_AT_ONCE = 2_000_000
 _NEWTON_STEPS = 50
 
 
@@ -45,16 +45,12 @@ def bartlett_weights(model: Measurement, seen: Mask) -> tuple[Array, Array]:
 def linear_scores(model: Measurement, rows: Array, weigh: Weigh) -> Scored:
     """Of rows (n, p) with NaN in gaps. Each pattern of gaps is solved once."""
     seen = ~np.isnan(rows)
-    packed = np.ascontiguousarray(np.packbits(seen, axis=1))
-    _, first, which = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True)
-    order = np.argsort(which, kind="stable")
-    by_pattern = np.split(order, np.flatnonzero(np.diff(which[order])) + 1)
+    order, starts = sort_patterns(~seen)
+    first, by_pattern = order[starts], np.split(order, starts)[1:]
     centred = np.where(seen, rows - model.mean, 0)
     values, variances = np.empty((2, len(rows), len(model.factor_mean)))
-    step = max(1, _ENTRIES_AT_ONCE // model.cov.size)
-    for start in range(0, len(first), step):
-        found = weigh(model, seen[first[start : start + step]])
-        for own, weights, variance in zip(by_pattern[start : start + step], *found, strict=True):
+    for part in slices(len(first), model.cov.size):
+        for own, weights, variance in zip(by_pattern[part], *weigh(model, seen[first[part]]), strict=True):
             values[own], variances[own] = centred[own] @ weights, variance
     variances[~seen[:, model.loadings.any(1)].any(1)] = np.nan
     return Scored(np.where(np.isnan(variances), np.nan, values + model.factor_mean), _root(variances, model))
@@ -95,7 +91,7 @@ def modal_scores(model: Measurement, lower: Array, upper: Array) -> Scored:
     slopes = model.loadings @ root / sd[:, None]
     values, se = np.full((2, len(lower), len(root)), np.nan)
     usable = np.flatnonzero(~np.isnan(lower).all(1))
-    for own in np.array_split(usable, 1 + len(usable) * slopes.size // _ENTRIES_AT_ONCE):
+    for own in (usable[part] for part in slices(len(usable), 4 * len(slopes))):
         modes, covariance = _modes(slopes, (lower[own] - model.mean) / sd, (upper[own] - model.mean) / sd)
         values[own], se[own] = model.factor_mean + modes @ root.T, np.sqrt(diagonal(root @ covariance @ root.T))
     return Scored(values, se)
@@ -114,24 +110,27 @@ def _solved(cov: Array, right: Array, seen: Mask) -> Array:
 
 def _modes(slopes: Array, lower: Array, upper: Array) -> tuple[Array, Array]:
     """For standard normal factors and residuals. The log-posterior is concave."""
-    modes = np.zeros((len(lower), slopes.shape[1]))
+    size, live = slopes.shape[1], np.arange(len(lower))
+    modes, precision = np.zeros((len(lower), size)), np.empty((len(lower), size, size))
     for _ in range(_NEWTON_STEPS):
-        expected = modes @ slopes.T
-        pull, bend = _truncated(lower - expected, upper - expected)
-        covariance = np.linalg.inv(np.eye(slopes.shape[1]) + (slopes.T * bend[:, None]) @ slopes)
-        step = (covariance @ (pull @ slopes - modes)[..., None])[..., 0]
-        size = np.abs(step).max(1, keepdims=True)
-        modes += step / np.maximum(size, 1)
-        if not (size > 1e-8).any():
+        expected = modes[live] @ slopes.T
+        pull, bend = _truncated(lower[live] - expected, upper[live] - expected)
+        precision[live] = np.eye(size) + np.tensordot(bend, outer(slopes), 1)
+        step = np.linalg.solve(precision[live], (pull @ slopes - modes[live])[..., None])[..., 0]
+        length = np.abs(step).max(1, keepdims=True)
+        modes[live] += step / np.maximum(length, 1)
+        if not len(live := live[length[:, 0] > 1e-7]):
             break
-    return modes, covariance.astype(float, copy=False)
+    return modes, np.linalg.inv(precision).astype(float, copy=False)
 
 
 def _truncated(lower: Array, upper: Array) -> tuple[Array, Array]:
     """The mean, and 1 less the variance, of a standard normal between two bounds. Logarithms keep the tails exact."""
     with np.errstate(all="ignore"):
         side = np.where(lower + upper > 0, -1.0, 1.0)
-        ends = np.sort([side * lower, side * upper], axis=0).clip(-1e4, 1e4)
+        ends = np.array([np.minimum(side * lower, side * upper), np.maximum(side * lower, side * upper)]).clip(
+            -1e4, 1e4
+        )
         below, above = special.log_ndtr(ends)
         ratios = np.exp(-(ends**2) / 2 - above - np.log1p(-np.exp(below - above))) / np.sqrt(2 * np.pi)
         mean = ratios[0] - ratios[1]

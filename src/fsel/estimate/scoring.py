@@ -18,6 +18,8 @@ from fsel.estimate.scales import Keyed, contrary_items, directions, scales_of
 from fsel.estimate.scores import Scored
 
 METHODS = ("regression", "bartlett", "summated")
+_ENOUGH_ROWS = 20_000
+"""For the mean of their error variances."""
 _WEIGHTS = {"regression": scores.regression_weights, "bartlett": scores.bartlett_weights}
 
 
@@ -149,7 +151,8 @@ class Scorer:
             weights = np.zeros(model.crossed.shape)
             weights[:, self._factors] = self._key * self._signs[group]
         elif self._sample.categories:
-            errors = np.nanmean(self._in_group(group, self._sample.rows[group]).se ** 2, axis=0)
+            rows = self._sample.rows[group]
+            errors = np.nanmean(self._in_group(group, rows[:: 1 + len(rows) // _ENOUGH_ROWS]).se ** 2, axis=0)
             return np.sqrt(np.maximum(1 - errors / diagonal(model.factor_cov)[self._factors], 0))
         else:
             weights = _WEIGHTS[self._method](model, np.ones((1, len(model.cov)), dtype=bool))[0][0]

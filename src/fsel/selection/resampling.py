@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from fsel.algebra.linalg import Array
+from fsel.algebra.linalg import Array, power
+from fsel.algebra.patterns import by_pattern
 from fsel.algebra.ram import observed_moments
 from fsel.data.moments import moments_of
 from fsel.data.sample import Sample
@@ -50,14 +51,8 @@ def perturbed_statistics(null: Solution, spreads: Sequence[Spread]) -> Draw:
 
 def _turned(rows: Array, mean: Array, cov: Array, new_mean: Array, new_cov: Array) -> Array:
     sd, turned = np.sqrt(np.diag(cov)), rows.copy()
-    patterns, pattern_of = np.unique(~np.isnan(rows), axis=0, return_inverse=True)
-    for number, seen in enumerate(patterns):
-        block, units = np.ix_(pattern_of.ravel() == number, seen), np.outer(sd[seen], sd[seen])
-        turn = _power(cov[np.ix_(seen, seen)] / units, -0.5) @ _power(new_cov[np.ix_(seen, seen)] / units, 0.5)
+    for own, seen in by_pattern(~np.isnan(rows)):
+        block, units = np.ix_(own, seen), np.outer(sd[seen], sd[seen])
+        turn = power(cov[np.ix_(seen, seen)] / units, -0.5) @ power(new_cov[np.ix_(seen, seen)] / units, 0.5)
         turned[block] = (rows[block] - mean[seen]) / sd[seen] @ turn * sd[seen] + new_mean[seen]
     return turned
-
-
-def _power(matrix: Array, exponent: float) -> Array:
-    values, vectors = np.linalg.eigh(matrix)
-    return (vectors * np.maximum(values, 1e-12) ** exponent) @ vectors.T  # type: ignore[no-any-return]

@@ -11,7 +11,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr
 
-from fsel.algebra.linalg import Array, Index, correlations, diagonal
+from fsel.algebra.linalg import Array, Index, correlations, diagonal, power
+from fsel.algebra.patterns import by_pattern
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +46,6 @@ class ItemResiduals:
 def item_residuals(rows: Array, mean: Array, cov: Array) -> ItemResiduals:
     """Of rows (n, p) at a model's means and covariances. A row with gaps is whitened over the items that it has."""
     values, matrix = (rows - mean) / np.sqrt(diagonal(cov)), correlations(cov)
-    seen = ~np.isnan(rows)
-    packed = np.packbits(seen, axis=1)
-    order = np.lexsort(packed.T)
-    for own in np.split(order, 1 + np.flatnonzero((packed[order[1:]] != packed[order[:-1]]).any(1))):
-        items = np.flatnonzero(seen[own[0]])
-        roots, vectors = np.linalg.eigh(matrix[np.ix_(items, items)])
-        values[np.ix_(own, items)] = values[np.ix_(own, items)] @ (vectors / np.sqrt(roots)) @ vectors.T
+    for own, items in by_pattern(~np.isnan(rows)):
+        values[np.ix_(own, items)] = values[np.ix_(own, items)] @ power(matrix[np.ix_(items, items)], -0.5)
     return ItemResiduals(values, mean)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel.algebra.linalg import Array, Index, correlations, diagonal
+from fsel.algebra.linalg import Array, Index, correlations, diagonal, invert, reciprocal_condition
 from fsel.algebra.ram import observed_moments
 from fsel.data.moments import Moments
 from fsel.estimate import robust
@@ -68,11 +68,12 @@ def satorra_2000(restricted: Estimation, general: Estimation) -> Difference:
     bread, meat = general.sandwich
     traces = Traces(np.nan)
     if np.isfinite(bread).all() and np.isfinite(restricted.sandwich.bread).all():
-        inner = _slopes(restricted.solution) @ _free_directions(restricted.sandwich.bread)
-        outer = _slopes(general.solution)
-        sizes = np.linalg.norm(outer, axis=0)
-        shared = np.linalg.lstsq(outer / sizes, inner)[0] / sizes[:, None]
+        shared = _matching_moves(restricted.solution, general.solution)
+        if restricted.solution.model.restrictions or restricted.solution.model.axes:
+            shared = shared @ _free_directions(restricted.sandwich.bread)
         within = shared.T @ information(general.solution, ONLY, observed=False)[0] @ shared
+        sizes = np.sqrt(diagonal(within))
+        shared, within = shared / sizes, correlations(within)
         product = (bread - shared @ np.linalg.solve(within, shared.T)) @ meat
         traces = Traces(float(np.trace(product)), float(np.vdot(product, product.T)))
     return _scaled(restricted, general, traces, "satorra-2000")
@@ -104,13 +105,24 @@ def _embedded(restricted: Estimation, general: Estimation) -> Solution:
     return Solution(own.model, own.loss, found.values, other.discrepancy, found.converged, found.iterations)
 
 
-def _slopes(solution: Solution) -> Array:
-    """Δ (g · s, k), with each group's statistics in an order that depends on the variables' names alone."""
-    parameter_map, order = solution.model.map, _by_name(solution)
-    slopes = np.zeros((len(parameter_map.blocks), len(order), parameter_map.size))
-    for whole, own, (used, _) in zip(slopes, statistic_slopes(solution), parameter_map.blocks, strict=True):
-        whole[:, used] = own[order]
-    return slopes.reshape(-1, parameter_map.size)
+def _matching_moves(restricted: Solution, general: Solution) -> Array:
+    """(k₁, k₀) by least squares, the general model's moves that change the statistics as each restricted one does."""
+    inner, outer = restricted.model.map, general.model.map
+    gram, crossed = np.zeros((outer.size, outer.size)), np.zeros((outer.size, inner.size))
+    for one, other, (own, _), (used, _) in zip(
+        _slopes(restricted), _slopes(general), inner.blocks, outer.blocks, strict=True
+    ):
+        gram[np.ix_(used, used)] += other.T @ other
+        crossed[np.ix_(used, own)] += other.T @ one
+    sizes, gram = np.sqrt(diagonal(gram))[:, None], correlations(gram)
+    inverse = invert(gram)[0] if reciprocal_condition(gram) > 1e-12 else np.linalg.pinv(gram, 1e-12, hermitian=True)
+    return inverse @ (crossed / sizes) / sizes
+
+
+def _slopes(solution: Solution) -> list[Array]:
+    """Each group's Δ, with the statistics in an order that depends on the variables' names alone."""
+    order = _by_name(solution)
+    return [own[order] for own in statistic_slopes(solution)]
 
 
 def _by_name(solution: Solution) -> Index:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, special
 
-from fsel.algebra.derivatives import bilinear, project, traces
-from fsel.algebra.linalg import Array
+from fsel.algebra.linalg import Array, correlations, invert
 from fsel.algebra.normal import row_logl
 from fsel.algebra.ram import implied, observed_moments
+from fsel.algebra.row_scores import arranged, row_scores
 from fsel.data.sample import Sample
 from fsel.estimate.engine import Solution
 from fsel.estimate.inference import information, inverse_information
@@ -50,11 +50,13 @@ def vuong(restricted: Casewise, general: Casewise) -> Vuong:
     gains = general.logl - restricted.logl
     spread = float(np.sqrt(len(gains) * gains.var()))
     z = float(gains.sum() / spread) if spread > 1e-9 else 0.0
-    scores = np.hstack([restricted.scores, general.scores])
+    both = restricted.scores, general.scores
     bread = linalg.block_diag(restricted.covariance, -general.covariance)
     distinguishable = np.nan
     if np.isfinite(bread).all():
-        root = np.asarray(np.linalg.qr(scores, mode="r"))
+        products = np.block([[one.T @ other for other in both] for one in both])
+        sizes, axes = np.linalg.eigh(correlations(products))
+        root = (axes * np.sqrt(np.maximum(sizes, 0))).T * np.sqrt(np.diag(products))
         distinguishable = weighted_chisq_tail(spread**2, np.linalg.eigvalsh(root @ bread @ root.T) ** 2)
     return Vuong(float(gains.var()), distinguishable, z, float(2 * special.ndtr(-abs(z))), 2 * spread)
 
@@ -67,26 +69,12 @@ def casewise(solution: Solution, sample: Sample) -> Casewise:
     logl, scores = [], []
     for group, rows in enumerate(sample.rows):
         logl.append(row_logl(rows, mean[group] if model.table.means else centres[group], cov[group]))
-        centred = np.hstack([rows - centres[group], np.ones((len(rows), int(model.table.means)))])
-        used, slopes = model.map.blocks[group]
+        gaps, (used, slopes) = arranged(rows, centres[group], model.table.means), model.map.blocks[group]
+        parts = row_scores(gaps, invert(moments.sigma[group])[0], moments.basis[group], model.directions)
         scores.append(np.zeros((len(rows), model.map.size)))
-        scores[-1][:, used] = _cell_scores(solution, centred, moments.sigma[group], moments.basis[group]) @ slopes
+        scores[-1][np.ix_(gaps.order, used)] = np.concatenate([part @ slopes for part in parts])
     covariance = inverse_information(solution, ONLY, information(solution, ONLY, observed=True))[0]
     return Casewise(np.concatenate(logl), np.concatenate(scores), covariance)
-
-
-def _cell_scores(solution: Solution, rows: Array, sigma: Array, basis: Array) -> Array:
-    """(n, m): each row's derivatives by the moving cells, over the values that it has."""
-    directions = solution.model.directions
-    scores = np.empty((len(rows), len(directions.cells)))
-    present = ~np.isnan(rows)
-    _, first, pattern_of = np.unique(np.packbits(present, axis=1), axis=0, return_index=True, return_inverse=True)
-    for number, seen in enumerate(present[first]):
-        own = pattern_of.ravel() == number
-        precision = np.linalg.inv(sigma[np.ix_(seen, seen)])
-        pulls = rows[np.ix_(own, seen)] @ (precision @ basis[seen])
-        scores[own] = (bilinear(pulls, pulls, directions) - traces(project(basis[seen], precision), directions)) / 2
-    return scores
 
 
 def weighted_chisq_tail(x: float, weights: Array) -> float:

@@ -17,6 +17,8 @@ from fsel.algebra.ram import implied, observed_moments, with_constant
 from fsel.data.moments import Moments
 from fsel.estimate.bayes.space import Space
 
+_ROWS_AT_ONCE = 256
+
 
 class Precisions(NamedTuple):
     """What s draws imply in each group."""
@@ -63,7 +65,7 @@ class DrawLikelihood:
     def pointwise(self, precisions: Precisions) -> Iterator[Array]:
         """Slices (rows, s) that run through the rows of each group in turn, and sum to `total`."""
         for group, (triangles, log_determinants) in enumerate(zip(*precisions, strict=True)):
-            for part in slices(len(self._rows[group]), max(triangles.shape) // 2):
+            for part in slices(len(self._rows[group]), 1, _ROWS_AT_ONCE):
                 z = self._centred(group, self._rows[group][part])
                 absent, filled = np.isnan(z).sum(1), np.nan_to_num(z)
                 terms = (filled[:, self._i] * filled[:, self._j] * self._twice) @ triangles.T
@@ -73,7 +75,7 @@ class DrawLikelihood:
                 if absent.any():
                     terms[absent > 0] += _gap_terms(z[absent > 0], triangles)
                 terms *= -0.5
-                yield terms
+                yield from (terms[some] for some in slices(len(terms), len(triangles) // 2))
 
     @cached_property
     def covariate_logl(self) -> float:

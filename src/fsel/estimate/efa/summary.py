@@ -3,9 +3,10 @@
 import numpy as np
 
 from fsel.algebra.linalg import Array, correlations, diagonal, lower_triangle
+from fsel.algebra.patterns import by_pattern
 from fsel.data.moments import Moments
 from fsel.estimate.efa.extraction import Extraction, factor_df
-from fsel.estimate.measures import chisq_pvalue, incremental_fit, rmsea_measures
+from fsel.estimate.measures import chisq_pvalue, incremental_fit, information_criteria, rmsea_measures
 
 
 def residual_measures(moments: Moments, extraction: Extraction) -> dict[str, float]:
@@ -44,9 +45,7 @@ def likelihood_measures(moments: Moments, extraction: Extraction) -> dict[str, f
         **incremental_fit(chisq, df, baseline_chisq, baseline_df),
         "logl": logl,
         "unrestricted_logl": saturated,
-        "aic": -2 * logl + 2 * npar,
-        "bic": -2 * logl + np.log(n) * npar,
-        "abic": -2 * logl + np.log((n + 2) / 24) * npar,
+        **information_criteria(logl, npar, n),
         **rmsea_measures(chisq, df, n),
     }
     return {name: value.item() for name, value in measures.items()}
@@ -56,9 +55,7 @@ def regression_scores(rows: Array, mean: Array, cov: Array, structure: Array) ->
     """Thurstone's (1935) scores (n, k) from the values that each row (n, p) has. `structure` is ΛΦ."""
     standard, matrix = (rows - mean) / np.sqrt(diagonal(cov)), correlations(cov)
     scores = np.full((len(rows), structure.shape[1]), np.nan)
-    patterns, which = np.unique(np.isfinite(rows), axis=0, return_inverse=True)
-    for number, seen in enumerate(patterns):
-        if seen.any():
-            own = which.ravel() == number
+    for own, seen in by_pattern(np.isfinite(rows)):
+        if len(seen):
             scores[own] = standard[own][:, seen] @ np.linalg.solve(matrix[np.ix_(seen, seen)], structure[seen])
     return scores

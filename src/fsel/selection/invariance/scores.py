@@ -56,18 +56,21 @@ class Releases:
 
     def tests(self) -> list[ScoreTest]:
         """Of each parameter that is identified once free, the clearest first."""
-        found = []
+        found, moves = [], self._moves[0]
+        scores, variances = self._score @ moves, moves.T @ (self._meat @ moves)
         for key in self._keys:
-            if (moves := self._moves([key])).size:
-                score, variance = self._score @ moves, moves.T @ self._meat @ moves
-                chisq, df = float(score @ np.linalg.pinv(variance, hermitian=True) @ score), moves.shape[1]
+            own, mixing = self._identified([key])
+            if mixing.size:
+                score, variance = scores[own] @ mixing, mixing.T @ variances[np.ix_(own, own)] @ mixing
+                chisq, df = float(score @ np.linalg.pinv(variance, hermitian=True) @ score), mixing.shape[1]
                 found.append((key, chisq, df, float(special.chdtrc(df, chisq))))
         tests = (ScoreTest(*own, min(1.0, own[3] * len(found))) for own in found)
         return sorted(tests, key=lambda test: (test.pvalue, -test.chisq))
 
     def values(self, keys: Sequence[Key]) -> Array:
         """The estimates (g, c) after one scoring step with these parameters free."""
-        moves, solution = self._moves(keys), self._fit.solution
+        (own, mixing), solution = self._identified(keys), self._fit.solution
+        moves = self._moves[0][:, own] @ mixing
         values = solution.values[0].copy()
         values[:, self._cells] += (moves @ (self._score @ moves)).reshape(len(values), -1)
         return with_residuals(solution.model.layout, values) if solution.model.table.thresholds else values
@@ -77,17 +80,22 @@ class Releases:
         table = self._fit.solution.model.table
         return table.cell_of[(key[0], "~*~", key[0]) if key[1] == "~~" and key[0] in table.thresholds else key]
 
-    def _moves(self, keys: Sequence[Key]) -> Array:
-        """Directions (wide, d) that change these parameters, at unit information and at right angles to the fit's."""
-        columns: Index = self._member[1:, [self._cell(key) for key in keys]].ravel()
+    @cached_property
+    def _moves(self) -> tuple[Array, Array]:
+        """A direction (wide, d) for each key and later group, at right angles to the fit's; and their information."""
+        columns: Index = self._member[1:, [self._cell(key) for key in self._keys]].T.ravel()
         moves = -self._slopes @ (self._inverse @ (self._slopes.T @ self._information[:, columns]))
         moves[columns, np.arange(len(columns))] += 1
         with np.errstate(all="ignore"):
             moves /= np.sqrt(self._information[columns, columns])
-        if not np.isfinite(moves).all():
-            return moves[:, :0]
-        left, vectors = np.linalg.eigh(moves.T @ self._information @ moves)
-        return moves @ vectors[:, left > _REDUNDANT] / np.sqrt(left[left > _REDUNDANT])  # type: ignore[no-any-return]
+        moves[:, ~np.isfinite(moves).all(0)] = 0
+        return moves, moves.T @ (self._information @ moves)
+
+    def _identified(self, keys: Sequence[Key]) -> tuple[Index, Array]:
+        """The places of these keys' directions, and the mixtures of them that have unit information."""
+        own = np.arange(self._moves[0].shape[1]).reshape(len(self._keys), -1)[list(map(self._keys.index, keys))].ravel()
+        left, vectors = np.linalg.eigh(self._moves[1][np.ix_(own, own)])
+        return own, vectors[:, left > _REDUNDANT] / np.sqrt(left[left > _REDUNDANT])
 
     @cached_property
     def _meat(self) -> Array:
