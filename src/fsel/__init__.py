@@ -19,6 +19,7 @@ from fsel.diagnostics import (
 if TYPE_CHECKING:
     from fsel.api.batch import Batch
     from fsel.api.bayes import BayesFit
+    from fsel.api.check import Relations, check
     from fsel.api.compare import compare
     from fsel.api.comparison import Comparison
     from fsel.api.convert import Conversion, convert
@@ -47,9 +48,11 @@ _HOMES = {
     "Invariance": "invariance",
     "Model": "model",
     "Refinement": "refine",
+    "Relations": "check",
     "Scores": "scores",
     "Selection": "select",
     "Simulation": "simulate",
+    "check": "check",
     "compare": "compare",
     "compile": "model",
     "convert": "convert",
@@ -82,9 +85,11 @@ __all__ = [
     "ModelError",
     "OptionError",
     "Refinement",
+    "Relations",
     "Scores",
     "Selection",
     "Simulation",
+    "check",
     "compare",
     "compile",
     "convert",

@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from support import EXAMPLES, M3
 
 import fsel
-from fsel.api.rivals import check_rivals
 
 pytestmark = pytest.mark.filterwarnings("ignore::fsel.FselWarning")
 
@@ -17,7 +16,7 @@ HIGHER4 = M4 + "g =~ visual + textual + speed + memory\n"
 
 
 def relation(first, second, **options):
-    return check_rivals({"a": first, "b": second}, **options).to_dict()["pairs"][0]
+    return fsel.check({"a": first, "b": second}, **options).to_dict()["pairs"][0]
 
 
 @pytest.mark.parametrize(
@@ -103,8 +102,8 @@ def test_freeing_a_parameter_contains_the_original_and_never_fits_worse(extra, f
 @given(additions, additions, st.integers(0, 1000))
 def test_the_relation_ignores_names_and_order(first, second, seed):
     random = np.random.default_rng(seed)
-    plain = check_rivals({"a": text(first), "b": text(second)}).to_dict()["pairs"]
-    shuffled = check_rivals({"b": text(second, random), "a": text(first, random)}).to_dict()["pairs"]
+    plain = fsel.check({"a": text(first), "b": text(second)}).to_dict()["pairs"]
+    shuffled = fsel.check({"b": text(second, random), "a": text(first, random)}).to_dict()["pairs"]
     assert [(pair["relation"], pair["df_diff"]) for pair in plain] == [(p["relation"], p["df_diff"]) for p in shuffled]
 
 

@@ -52,7 +52,7 @@ def test_misplaced_and_useless_items_are_recovered(seed, missing):
     assert list(result.key.item[result.key.reversed]) == ["y2"]
     assert result.exploratory
     assert "optimistic" in str(result)
-    assert result.lcv == pytest.approx(direct_lcv(result.text, data, folds=5, seed=seed), abs=1e-7)
+    assert result.lcv == pytest.approx(direct_lcv(result.selected, data, folds=5, seed=seed), abs=1e-7)
 
 
 def test_a_scale_of_unrelated_items_is_dropped():
@@ -60,7 +60,7 @@ def test_a_scale_of_unrelated_items_is_dropped():
     result = fsel.refine(TRUE + "\nh =~ y11 + z1 + z2", data, seed=1, folds=3)
     assert list(result.path.action) == ["start", "drop"]
     assert result.to_dict()["unplaced"] == ["y11", "z1", "z2"]
-    assert result.lcv == pytest.approx(direct_lcv(result.text, data, folds=3, seed=1), abs=1e-7)
+    assert result.lcv == pytest.approx(direct_lcv(result.selected, data, folds=3, seed=1), abs=1e-7)
 
 
 def test_a_sound_model_is_left_alone():
@@ -74,7 +74,7 @@ def test_planted_additions_are_confirmed_and_labelled():
     result = fsel.refine(TRUE, data, seed=1)
     assert set(result.path.parameter.dropna()) == {"g =~ y1", "y7 ~~ y8"}
     assert allocation(result)["g"] == items(6, 10)
-    assert "Exploratory" in result.text
+    assert "Exploratory" in result.selected
     assert result.model.fit(data).measures["chisq"] == pytest.approx(result.to_dict()["measures"]["final"]["chisq"])
     assert not fsel.refine(TRUE, data, seed=1, max_additions=0).exploratory
 

@@ -41,7 +41,7 @@ def test_a_planted_response_is_found_by_row_and_item(run, write, holzinger):
 
 def test_the_figure_shows_every_residual_and_is_written_in_three_formats(tmp_path, holzinger):
     result = fsel.refine(M3, holzinger, seed=1, max_additions=0)
-    for axes in result.figure().axes:
+    for axes in result.plot().axes:
         drawn = np.concatenate([points.get_offsets()[:, 1] for points in axes.collections])
         np.testing.assert_allclose(np.sort(drawn), np.sort(result.residuals.to_numpy().ravel()))
     for kind, signature in {"png": b"\x89PNG", "svg": b"<?xml", "pdf": b"%PDF"}.items():

@@ -92,7 +92,7 @@ def test_any_name_survives_in_a_written_key():
 def test_explore_and_refine_write_the_key(inventory):
     texts = (
         fsel.explore(inventory, items="a1:b5", max_factors=3, seed=1).selected,
-        fsel.refine(SCALES, inventory, seed=1).text,
+        fsel.refine(SCALES, inventory, seed=1).selected,
     )
     for text in texts:
         options = fsel.compile(text).compiled.options
@@ -101,7 +101,7 @@ def test_explore_and_refine_write_the_key(inventory):
 
 def test_no_range_is_written_if_the_scales_differ_in_it(inventory):
     inventory[["b1", "b2", "b3", "b4", "b5"]] -= 1
-    assert "range" not in fsel.refine(SCALES, inventory, seed=1).text
+    assert "range" not in fsel.refine(SCALES, inventory, seed=1).selected
 
 
 def test_omega_interval_is_the_delta_method_on_its_logit(holzinger, peer):

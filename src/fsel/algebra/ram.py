@@ -80,11 +80,16 @@ class Layout:
         return self.row[self.scales]
 
     @cached_property
+    def variance_cell(self) -> Index:
+        """For each variable, the cell of its (residual) variance; -1 for the constant."""
+        cells = np.full(self.variables, -1)
+        cells[self.row[self.variances]] = self.variances
+        return cells
+
+    @cached_property
     def derived(self) -> Index:
-        """The cells of their residual variances, which follow from the other values."""
-        cell = np.zeros(self.variables, dtype=np.intp)
-        cell[self.row[self.variances]] = self.variances
-        return cell[self.ordered]
+        """The cells of the ordered items' residual variances, which follow from the other values."""
+        return self.variance_cell[self.ordered]
 
     @cached_property
     def ordered_sources(self) -> bool:

@@ -12,7 +12,7 @@ from fsel.api.columns import estimate_columns, naming_columns
 from fsel.api.fit import require_estimable, require_identified
 from fsel.api.prepare import refuse_factor_columns, sample_for, suited
 from fsel.api.result import Result, frame, one_thread, records
-from fsel.data.many import in_order, many_moments, tables_of
+from fsel.data.many import many_moments, tables_of, with_group_order
 from fsel.data.options import DataOptions
 from fsel.data.read import Data
 from fsel.data.table import Table
@@ -49,7 +49,7 @@ def _from_rows(model: "Model", tables: Sequence[Table], options: DataOptions, es
     """The estimators that need more of each data set than its moments."""
     samples = [sample_for(model.compiled, table, options) for table in tables]
     missing = next((sample.missing for sample in samples if sample.missing != "listwise"), "listwise")
-    samples = [replace(in_order(sample, samples[0]), missing=missing) for sample in samples]
+    samples = [replace(with_group_order(sample, samples[0]), missing=missing) for sample in samples]
     compiled = suited(model.compiled, samples[0])
     require_identified(model, compiled)
     fits = estimate_many(compiled, samples, estimator)

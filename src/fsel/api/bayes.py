@@ -14,11 +14,12 @@ import numpy as np
 from fsel.algebra.linalg import Array
 from fsel.api import options as keywords
 from fsel.api.columns import naming_columns
+from fsel.api.outputs import check_outputs, input_files
 from fsel.api.prepare import describe_sample, prepare, refuse_blocks
-from fsel.api.result import Result, frame, one_thread, plain, records, warn
+from fsel.api.result import Drawable, frame, one_thread, plain, records, warn
 from fsel.compiler.model import CompiledModel
 from fsel.compiler.remedies import identify
-from fsel.data.options import DataOptions
+from fsel.data.options import DataOptions, refuse_pairwise
 from fsel.data.sample import Sample
 from fsel.data.table import Table
 from fsel.diagnostics import Diagnostic, ModelError, OptionError, Progress
@@ -30,7 +31,7 @@ from fsel.estimate.bayes.run import Plan, sample
 from fsel.estimate.bayes.settings import PriorSettings, checked_settings
 from fsel.estimate.bayes.target import make_target
 from fsel.report.bayes import bayes_report, draws_csv
-from fsel.report.files import PathLike, check_target, write_file
+from fsel.report.files import PathLike, write_file
 from fsel.selection.candidates import with_priors_fixed
 from fsel.syntax.toml import toml_file
 
@@ -69,8 +70,7 @@ def fit_bayes(model: "Model", table: Table, options: Mapping[str, Any]) -> "Baye
     own = (*keywords.keywords_of(DataOptions, BayesOptions), "estimator", "save_draws", "progress")
     keywords.refuse_unknown(options, (*keywords.MODEL_KEYWORDS, *own), "The estimator bayes")
     chosen, path = keywords.pick(BayesOptions, options), options.get("save_draws")
-    if path is not None:
-        check_target(path, input_files(model.compiled, table, chosen))
+    check_outputs({"save_draws": path}, input_files(model.compiled, table, chosen.priors))
     compiled, rows = prepare(model.compiled, table, keywords.pick(DataOptions, options))
     fit = fit_sample(model.name, compiled, rows, chosen, options.get("progress"))
     if path is not None:
@@ -97,8 +97,7 @@ def bayesian_model(compiled: CompiledModel, rows: Sample) -> CompiledModel:
     """The model with means, if the data have any."""
     refuse_ordered(compiled, {})
     refuse_blocks(compiled, "Bayesian estimation")
-    if rows.missing == "pairwise":
-        raise OptionError("ignored-option", "--missing pairwise is for ordered items.", "Use fiml or listwise.")
+    refuse_pairwise(rows.missing)
     if rows.matrix is None and not compiled.table.means:
         compiled = compiled.with_options(meanstructure=True)
     if not compiled.npar:
@@ -110,11 +109,6 @@ def refuse_ordered(compiled: CompiledModel, options: Mapping[str, Any]) -> None:
     if options.get("ordered") or compiled.table.thresholds:
         remedy = "Use --estimator wlsmv, or leave out --ordered and thresholds to treat the items as continuous."
         raise OptionError("ordered-bayes", "Bayesian estimation does not take ordered items.", remedy)
-
-
-def input_files(compiled: CompiledModel, table: Table, options: BayesOptions) -> list[object]:
-    """What no output may overwrite."""
-    return [table.name, options.priors, *{p.span.source.name for p in compiled.table.parameters if p.span}]
 
 
 def compile_notice() -> AbstractContextManager[Any]:
@@ -160,7 +154,7 @@ class Measures(Mapping[str, float]):
         return repr(dict(self))
 
 
-class BayesFit(Result):
+class BayesFit(Drawable):
     """Posterior draws, their summaries and the criteria. A doubt is raised as a warning when its subject is read."""
 
     estimator = "bayes"
@@ -226,7 +220,7 @@ class BayesFit(Result):
 
     def save_draws(self, path: PathLike) -> None:
         """As CSV, with the columns chain, draw and one for each free parameter."""
-        write_file(path, draws_csv(self.names, self.draws), [self.sample.table.name])
+        write_file(path, draws_csv(self.names, self.draws), input_files(self.posterior.target.model, self.sample.table))
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -1,11 +1,11 @@
 """`fsel.convert`: a model in the other syntax."""
 
-import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from fsel.api import options as keywords
-from fsel.api.model import Model, compile
+from fsel.api.model import Model, ModelLike, compile
+from fsel.api.outputs import check_outputs
 from fsel.api.result import Result, warn
 from fsel.data.read import Data
 from fsel.diagnostics import Diagnostic, OptionError, listing
@@ -17,7 +17,7 @@ SYNTAXES = ("lavaan", "mplus")
 
 
 def convert(
-    model: "str | os.PathLike[str] | Model",
+    model: ModelLike,
     data: Data = None,
     *,
     to: str | None = None,
@@ -38,7 +38,10 @@ def convert(
         raise OptionError("ignored-option", cause, "Give it when you fit the model.")
     result = _to_lavaan(compiled, data is not None) if to == "lavaan" else _to_mplus(compiled)
     if out is not None:
-        write_file(out, result.text, [model, data])
+        from fsel.api.publish import named_data
+
+        check_outputs({"out": out}, [model, data, named_data(compiled)])
+        write_file(out, result.text)
     warn(result.diagnostics)
     return result
 

@@ -10,7 +10,7 @@ import numpy as np
 from fsel.algebra.linalg import Array, Index, correlations
 from fsel.api import options as keywords
 from fsel.api.items import ItemOptions, sample_notes
-from fsel.api.model import compile
+from fsel.api.model import ModelLike, compile
 from fsel.api.prepare import describe_sample, require_key_fits
 from fsel.api.result import Result, frame, one_thread, plain, records, warn
 from fsel.compiler.options import ModelOptions
@@ -43,7 +43,7 @@ class _Plan:
 
 
 @one_thread
-def describe(data: Data, model: Any = None, **options: Any) -> "Description":
+def describe(data: Data, model: ModelLike | None = None, **options: Any) -> "Description":
     """Describe the items, the scales that a model makes of them, and whether they are worth factoring.
 
     Options: items and exclude (without a model), reverse, range, ordered, missing, na, where and part.
@@ -69,7 +69,7 @@ def _without_model(table: Table, reading: DataOptions, options: Mapping[str, Any
     return _Plan(names, keywords.pick(ModelOptions, options))
 
 
-def _with_model(model: Any, options: Mapping[str, Any]) -> _Plan:
+def _with_model(model: ModelLike, options: Mapping[str, Any]) -> _Plan:
     compiled = compile(model).with_options(**options).compiled
     roles = compiled.table.roles
     if len(roles.items) < 2:

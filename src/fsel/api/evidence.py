@@ -22,16 +22,7 @@ def fit_bayes_rivals(
 ) -> BayesRivals:
     """Each model is suited to `rows`. All share one seed, so that a model's figures are those of its own fit."""
     options = replace(options, seed=seed_or_new(options.seed))
-    fits = {name: fit_sample(name, model, in_order(rows, model), options, progress) for name, model in models.items()}
+    fits = {
+        name: fit_sample(name, model, rows.select(model.observed), options, progress) for name, model in models.items()
+    }
     return BayesRivals(fits, weigh({name: fit.posterior for name, fit in fits.items()}, progress=progress))
-
-
-def in_order(rows: Sample, model: CompiledModel) -> Sample:
-    """The same sample, with its columns in the model's order."""
-    if rows.names == model.observed:
-        return rows
-    order = [rows.names.index(name) for name in model.observed]
-    matrix = rows.matrix and replace(
-        rows.matrix, mean=rows.matrix.mean[..., order], cov=rows.matrix.cov[..., order, :][..., order]
-    )
-    return replace(rows, names=model.observed, rows=tuple(own[:, order] for own in rows.rows), matrix=matrix)

@@ -1,6 +1,5 @@
 """`fsel.explore`: how many scales there are, and which item goes where."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,19 +11,21 @@ import numpy as np
 from fsel.algebra.linalg import Array
 from fsel.api import options as keywords
 from fsel.api.items import MOST_FACTORS, check_extraction, item_sample, sample_notes
+from fsel.api.model import Model, compile
+from fsel.api.outputs import check_outputs
 from fsel.api.prepare import describe_sample
 from fsel.api.result import Result, frame, one_thread, plain, warn
 from fsel.compiler.key import key_directives
 from fsel.data.ranges import shared_range
 from fsel.data.read import Data
 from fsel.data.sample import Sample
-from fsel.diagnostics import DataError, Diagnostic, OptionError, Progress, counted, listing
+from fsel.diagnostics import DataError, Diagnostic, EstimationError, OptionError, Progress, counted, listing
 from fsel.estimate.efa.extraction import CORRELATIONS_ONLY, METHODS, extract_best, most_factors
 from fsel.estimate.efa.summary import likelihood_measures
 from fsel.report.explore import explore_report
 from fsel.report.explore_plot import exploration_figure
-from fsel.report.files import PathLike, check_target, write_file
-from fsel.report.plots import Figure, check_plot_target, write_plot
+from fsel.report.files import PathLike, write_file
+from fsel.report.plots import Figure, saved
 from fsel.selection import allocation, dimension, lcv
 from fsel.selection.exploration import Candidate, Search, search_factors, search_folds
 from fsel.selection.folds import assign_folds
@@ -78,7 +79,7 @@ def explore(data: Data, **options: Any) -> "Exploration":
     """
     options = keywords.given(options)
     chosen = keywords.pick(ExploreOptions, options)
-    _check_files(chosen, data)
+    check_outputs({"out": chosen.out, "plot": chosen.plot}, [data])
     sample = item_sample(data, options, ExploreOptions, "explore", chosen.fold_column)
     if unwritable := [name for name in sample.names if "`" in name or not name.isprintable()]:
         raise DataError("bad-name", f"A model cannot hold the name {unwritable[0]!r}.", "Rename the column.")
@@ -98,19 +99,9 @@ def explore(data: Data, **options: Any) -> "Exploration":
     if chosen.out is not None:
         write_file(chosen.out, result.selected, [data])
     if chosen.plot is not None:
-        write_plot(result.plot(), chosen.plot, [data])
+        result.plot(chosen.plot)
     warn(result.diagnostics)
     return result
-
-
-def _check_files(options: ExploreOptions, data: Data) -> None:
-    targets: list[PathLike] = [path for path in (options.out, options.plot) if path is not None]
-    if not all(isinstance(path, str | os.PathLike) for path in targets):
-        raise OptionError("bad-option", "--out and --plot take the name of a file.")
-    if len({check_target(path, [data]).resolve() for path in targets}) < len(targets):
-        raise OptionError("bad-option", "--out and --plot name the same file.")
-    if options.plot is not None:
-        check_plot_target(options.plot)
 
 
 class Exploration(Result):
@@ -174,9 +165,23 @@ class Exploration(Result):
         span = shared_range(self.sample.rows[0], self.items, (scale.items for scale in self._scales))
         return reminder + model_text(key_directives(reverse, span)) + allocation.scales_text(self._scales, self.items)
 
-    def plot(self) -> Figure:
-        """LCV and the scree by number of factors, as a matplotlib figure."""
-        return exploration_figure(self.to_dict())
+    @property
+    def model(self) -> Model:
+        """The winning allocation, compiled."""
+        if not self._scales:
+            raise EstimationError(
+                "no-factors", "No scale was found, so there is no model.", "Ask for some with factors=."
+            )
+        return Model(
+            compile(
+                self.selected, ordered=[y for s in self._scales for y in s.items if y in self.sample.categories]
+            ).compiled,
+            "explored",
+        )
+
+    def plot(self, path: PathLike | None = None) -> Figure:
+        """LCV and the scree by number of factors, also written to a .png, .svg or .pdf."""
+        return saved(exploration_figure(self.to_dict()), path, [self.sample.table.name])
 
     def to_dict(self) -> dict[str, Any]:
         best, options = self._search.best, self._options

@@ -10,10 +10,10 @@ from fsel.api import options as keywords
 from fsel.api.columns import estimate_columns, naming_columns
 from fsel.api.options import DrawOptions, FitOptions
 from fsel.api.prepare import describe_sample, prepare, refuse_bayesian_parts, refuse_idle_rotation
-from fsel.api.result import Result, frame, one_thread, plain, records
+from fsel.api.result import Drawable, frame, one_thread, plain, records
 from fsel.compiler.model import CompiledModel
 from fsel.compiler.remedies import identify
-from fsel.data.options import DataOptions
+from fsel.data.options import DataOptions, refuse_pairwise
 from fsel.data.read import Data
 from fsel.data.sample import Sample
 from fsel.data.table import Table
@@ -54,7 +54,7 @@ def fit_one(model: "Model", table: Table, options: Mapping[str, Any]) -> "Fit":
     fit = Fit(model.name, estimation.solution, sample, chosen, estimation, draws)
     fit.written = model
     if resampling.cutoffs:
-        fit.simulate_cutoffs(seed, options.get("progress"))
+        fit._simulate_cutoffs(seed, options.get("progress"))
     return fit
 
 
@@ -69,12 +69,11 @@ def require_estimable(model: "Model", compiled: CompiledModel, missing: str) -> 
     if compiled.table.thresholds:
         cause = "This analysis uses maximum likelihood, which does not fit ordered items."
         raise OptionError("ignored-option", cause, "Leave out --ordered and thresholds.")
-    if missing == "pairwise":
-        raise OptionError("ignored-option", "--missing pairwise is for ordered items.", "Use fiml or listwise.")
+    refuse_pairwise(missing)
     require_identified(model, compiled)
 
 
-class Fit(Result):
+class Fit(Drawable):
     """Estimates, standard errors and fit measures. Advice, modification indices and reliability wait until read."""
 
     def __init__(
@@ -166,7 +165,7 @@ class Fit(Result):
 
         return data_sets(self._population(), {"n": n, **options}, self.sample.sizes, self.sample.group_names)
 
-    def simulate_cutoffs(self, seed: int, progress: Progress | None = None) -> None:
+    def _simulate_cutoffs(self, seed: int, progress: Progress | None = None) -> None:
         """Set `cutoffs`. Estimates that cannot describe a population leave a warning in its place."""
         from fsel.simulation.applied import simulated_cutoffs
 

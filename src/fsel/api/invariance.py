@@ -14,10 +14,10 @@ from fsel.api.compare_options import CompareOptions
 from fsel.api.comparison import Comparison, Extras
 from fsel.api.evidence import fit_bayes_rivals
 from fsel.api.fit import Fit
-from fsel.api.model import Model, compile
+from fsel.api.model import Model, ModelLike, compile
 from fsel.api.prepare import prepare, refuse_bayesian_parts, refuse_idle_rotation
 from fsel.api.result import frame, one_thread, plain, records, warn
-from fsel.api.rivals import ModelLike, about
+from fsel.api.rivals import about
 from fsel.compiler.model import CompiledModel
 from fsel.compiler.remedies import identify
 from fsel.compiler.table import Key, formula_text

@@ -7,7 +7,7 @@ from typing import Any
 from fsel.api import options as keywords
 from fsel.data.items import choose_items, expanded
 from fsel.data.matrix import as_matrix
-from fsel.data.options import DataOptions
+from fsel.data.options import DataOptions, refuse_pairwise
 from fsel.data.read import Data, open_table
 from fsel.data.sample import Sample, draw_ordered, draw_sample
 from fsel.diagnostics import Diagnostic, OptionError, listing
@@ -28,8 +28,8 @@ def item_sample(data: Data, options: Mapping[str, Any], own: type, command: str,
     known = [name for name in keywords.keywords_of(own, ItemOptions, DataOptions) if name not in ("group", "reference")]
     keywords.refuse_unknown(options, [*known, "progress"], command)
     chosen, reading = keywords.pick(ItemOptions, options), keywords.pick(DataOptions, options)
-    if reading.missing == "pairwise" and not chosen.ordered:
-        raise OptionError("ignored-option", "--missing pairwise is for ordered items.", "Use fiml or listwise.")
+    if not chosen.ordered:
+        refuse_pairwise(reading.missing)
     if "items" in options and not chosen.items:
         raise OptionError("bad-option", "--items names no column.")
     table = as_matrix(open_table(data)) if reading.cov else open_table(data)

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, Union, overload
 
 from fsel.api import options as keywords
 from fsel.api.batch import Batch, fit_batch
-from fsel.api.fit import fit_one
+from fsel.api.fit import Fit, fit_one
 from fsel.api.prepare import prepare
-from fsel.api.result import Result, frame, one_thread, plain, warn
+from fsel.api.result import Drawable, frame, one_thread, plain, warn
 from fsel.compiler.model import CompiledModel, compile_model
 from fsel.compiler.options import ModelOptions
 from fsel.compiler.remedies import Identification, identify
@@ -20,6 +20,7 @@ from fsel.data.options import DataOptions
 from fsel.data.read import Data, open_table
 from fsel.data.table import Table
 from fsel.diagnostics import Diagnostic, OptionError, Source
+from fsel.estimate.estimators import Estimator
 from fsel.report.check import check_report
 from fsel.syntax.lavaan import parse
 from fsel.syntax.mplus.commands import is_mplus
@@ -30,10 +31,14 @@ from fsel.syntax.tree import Statement
 if TYPE_CHECKING:
     import pandas as pd
 
+    from fsel.api.bayes import BayesFit
     from fsel.syntax.mplus.script import Script
 
+ModelLike = Union[str, os.PathLike[str], "Model"]
+"""Model text, the path of a model file, or a compiled model."""
 
-def compile(model: "str | os.PathLike[str] | Model", **options: Any) -> "Model":
+
+def compile(model: ModelLike, **options: Any) -> "Model":
     """Compile model text, or the file at a `Path`, in lavaan's or Mplus's syntax.
 
     Options: std_lv, orthogonal, meanstructure, growth, random_x, group_equal, group_partial, ordered, reverse, range,
@@ -66,7 +71,7 @@ def _compiled(script: "Script", statements: tuple[Statement, ...], options: Mode
     return compile_model(statements, replace(options, groups=len(script.setup.groups) or options.groups))
 
 
-class Model(Result):
+class Model(Drawable):
     """A compiled model. It needs no data, and can be fitted to any number of data sets."""
 
     def __init__(self, compiled: CompiledModel, name: str = "model", script: "Script | None" = None) -> None:
@@ -155,14 +160,23 @@ class Model(Result):
         model, table, options = self.bind(data, options)
         return Model(prepare(model.compiled, table, keywords.pick(DataOptions, options))[0], self.name, self.script)
 
+    @overload
+    def fit(self, data: Data = None, *, estimator: Literal["bayes"], **options: Any) -> "BayesFit": ...
+
+    @overload
+    def fit(self, data: Data = None, *, estimator: Estimator | None = None, **options: Any) -> Fit: ...
+
+    @overload
+    def fit(self, data: Data = None, **options: Any) -> "Fit | BayesFit": ...
+
     @one_thread
-    def fit(self, data: Data = None, **options: Any) -> Any:
+    def fit(self, data: Data = None, **options: Any) -> "Fit | BayesFit":
         """Fit the model to a DataFrame or a file. The keywords are the options of `fsel fit`.
 
         Returns a `Fit`, or a `BayesFit` with estimator="bayes".
         """
         model, table, options = self.bind(data, options)
-        fit: Result
+        fit: Fit | BayesFit
         if str(options.get("estimator")).lower() == "bayes":
             from fsel.api.bayes import fit_bayes
 

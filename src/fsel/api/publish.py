@@ -21,7 +21,7 @@ from fsel.report.files import PathLike, check_target, write_file
 from fsel.report.html.page import Provenance, html_fragment, html_page
 from fsel.report.paper.kinds import paper_of
 from fsel.report.paper.parts import Paper
-from fsel.report.plots import Figure, check_plot_target, write_plot
+from fsel.report.plots import Figure, check_plot_target, saved
 from fsel.report.tables.formats import table_writer
 from fsel.report.vector import live_text
 
@@ -89,18 +89,11 @@ class Publication:
         write_file(path, table_writer(path)(self.paper.tables))
 
     def diagram(self, path: PathLike | None = None) -> Figure:
-        if kind_of(self._result) not in ("check", "fit", "bayes"):
-            cause = (
-                f"A diagram shows one model or one fit, and this result is of the class {type(self._result).__name__}."
-            )
-            raise OptionError("no-diagram", cause, "Fit the model that you want to draw.")
         if path is not None:
             check_plot_target(_named(path), self._inputs)
         figure = path_diagram(self._json)
-        if path is not None:
-            with live_text():
-                write_plot(figure, path)
-        return figure
+        with live_text():
+            return saved(figure, path)
 
 
 def kind_of(result: Result) -> str | None:
@@ -132,7 +125,7 @@ def _extras(result: Any, kind: str | None) -> dict[str, Any]:
     if kind == "compare" and result.verdict.outcome == "preferred":
         return {"preferred": result.fits[result.verdict.models[0]].to_dict()}
     if kind == "refine" and result.trustworthy:
-        return {"figure": result.figure, "parameters": _parameters(result.course.final.solution)}
+        return {"figure": result.plot, "parameters": _parameters(result.course.final.solution)}
     return {}
 
 

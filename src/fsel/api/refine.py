@@ -1,10 +1,8 @@
 """`fsel.refine`: does an allocation of items to scales suit the data, and which small changes would help?"""
 
-import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +10,8 @@ import numpy as np
 from fsel.api import options as keywords
 from fsel.api import refine_rows as rows
 from fsel.api.fit import require_estimable
-from fsel.api.model import Model, compile
+from fsel.api.model import Model, ModelLike, compile
+from fsel.api.outputs import check_outputs, input_files
 from fsel.api.prepare import describe_sample, prepare, refuse_blocks
 from fsel.api.result import Result, frame, one_thread, plain, warn
 from fsel.compiler.key import Range, key_directives
@@ -23,8 +22,8 @@ from fsel.data.sample import Sample, draw_sample
 from fsel.data.split import split
 from fsel.diagnostics import Diagnostic, OptionError, counted, listing
 from fsel.estimate.diagnose import inadmissible_values
-from fsel.report.files import PathLike, check_target, write_file
-from fsel.report.plots import Figure, check_plot_target, write_plot
+from fsel.report.files import PathLike, write_file
+from fsel.report.plots import Figure, saved
 from fsel.report.refine import key_csv, refine_report
 from fsel.report.residual_plots import residual_figure
 from fsel.selection.folds import assign_folds
@@ -63,18 +62,21 @@ class RefineOptions:
 
 
 @one_thread
-def refine(model: "str | os.PathLike[str] | Model", data: Data = None, **options: Any) -> "Refinement":
+def refine(model: ModelLike, data: Data = None, **options: Any) -> "Refinement":
     """Score the variants of an allocation by LCV; then move items, remove them, and add what holds up.
 
     The keywords are the options of `fsel refine`. `out`, `key` and `plot` name files to write.
     """
-    inputs = model, data
     bound, table, options = compile(model).bind(data, options)
     keywords.refuse_unknown(
         options, (*keywords.keywords_of(RefineOptions), *_OTHER_KEYWORDS, *_SHARED_KEYWORDS), "refine"
     )
     chosen, reading = keywords.pick(RefineOptions, options), keywords.pick(DataOptions, options)
-    _check_outputs(options, inputs)
+    files, inputs = (
+        {name: options.get(name) for name in ("out", "key", "plot")},
+        input_files(bound.compiled, table, data),
+    )
+    check_outputs(files, inputs)
     refuse_blocks(bound.compiled, "refine")
     read_structure(bound.compiled)
     seed = keywords.seed_or_new(chosen.seed)
@@ -95,21 +97,9 @@ def refine(model: "str | os.PathLike[str] | Model", data: Data = None, **options
     result = Refinement(bound.name, course, holdout, settled, inputs, compiled.options.span)
     result.diagnostics = (*bound.input_notes, *result.diagnostics)
     if result.trustworthy:
-        result.save(**{name: options.get(name) for name in ("out", "key", "plot")})
+        result.save(**files)
     warn(result.diagnostics)
     return result
-
-
-def _check_outputs(files: Mapping[str, Any], inputs: tuple[object, ...]) -> None:
-    named: dict[Path, str] = {}
-    for name in ("out", "key", "plot"):
-        if (path := files.get(name)) is None:
-            continue
-        if not isinstance(path, str | os.PathLike):
-            raise OptionError("bad-option", f"--{name} takes the name of a file, not {path!r}.")
-        (check_plot_target if name == "plot" else check_target)(path, inputs)
-        if (other := named.setdefault(Path(path).resolve(), name)) != name:
-            raise OptionError("bad-option", f"--{other} and --{name} both name {path}.", "Give each its own file.")
 
 
 class Refinement(Result):
@@ -121,7 +111,7 @@ class Refinement(Result):
         course: courses.Course,
         holdout: Sample | None,
         options: RefineOptions,
-        inputs: tuple[object, ...],
+        inputs: list[object],
         span: Range | None = None,
     ) -> None:
         self._span = span
@@ -143,7 +133,7 @@ class Refinement(Result):
         return self._final.structure != self.course.path[0].trial.structure
 
     @property
-    def text(self) -> str:
+    def selected(self) -> str:
         """The final model, as a file for `fit` and `compare`."""
         remark = "# Exploratory: fsel refine chose this model from data. Confirm it on other rows.\n"
         structure, loadings, sample = self._final.structure, self.course.loadings, self._sample
@@ -154,7 +144,7 @@ class Refinement(Result):
 
     @property
     def model(self) -> Model:
-        return Model(compile(self.text).compiled, f"{self.name}_refined")
+        return Model(compile(self.selected).compiled, f"{self.name}_refined")
 
     @property
     def variants(self) -> "pd.DataFrame":
@@ -179,20 +169,21 @@ class Refinement(Result):
         index = rows.row_numbers(self._sample)
         return frame(self._residuals.values, index=index, columns=self._sample.names).rename_axis("row")
 
-    def figure(self) -> Figure:
-        """The residuals against the item means and against normal quantiles, as a matplotlib figure."""
+    def plot(self, path: PathLike | None = None) -> Figure:
+        """The residuals against the item means and normal quantiles, also written to a .png, .svg or .pdf."""
         place = partial(rows.place_of, self._sample)
-        return residual_figure(self._residuals, self._sample.names, place, self._options.outlier)
+        figure = residual_figure(self._residuals, self._sample.names, place, self._options.outlier)
+        return saved(figure, path, self._inputs)
 
     def save(self, out: PathLike | None = None, key: PathLike | None = None, plot: PathLike | None = None) -> None:
         """Write the final model, the scoring key as CSV, and the figure."""
-        _check_outputs({"out": out, "key": key, "plot": plot}, self._inputs)
+        check_outputs({"out": out, "key": key, "plot": plot}, self._inputs)
         if out is not None:
-            write_file(out, self.text)
+            write_file(out, self.selected)
         if key is not None:
             write_file(key, key_csv(rows.key_rows(self.course)))
         if plot is not None:
-            write_plot(self.figure(), plot)
+            self.plot(plot)
 
     def to_dict(self) -> dict[str, Any]:
         course, options, holdout = self.course, self._options, None
@@ -224,7 +215,7 @@ class Refinement(Result):
                 "scales": rows.scale_rows(course),
                 "key": rows.key_rows(course),
                 "unplaced": self._final.structure.unplaced,
-                "selected": self.text,
+                "selected": self.selected,
                 "residuals": rows.residual_summary(self._residuals, self._sample, options.outlier)
                 if self.trustworthy
                 else None,

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from fsel.api.publish import Publication
+    from fsel.report.plots import Figure
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
@@ -57,10 +58,6 @@ class Result(ABC):
         """Write APA-style tables as .docx, .tex, .md, .csv or .xlsx."""
         self._publication().save_tables(path)
 
-    def diagram(self, path: str | os.PathLike[str] | None = None) -> Any:
-        """The path diagram of a model or a fit as a matplotlib figure, also written to a .svg, .png or .pdf."""
-        return self._publication().diagram(path)
-
     def _repr_html_(self) -> str | None:
         """For Jupyter, which shows the text of a result that has no paper."""
         from fsel.api.publish import kind_of
@@ -71,6 +68,14 @@ class Result(ABC):
         from fsel.api.publish import Publication
 
         return Publication(self)
+
+
+class Drawable(Result):
+    """One model, or one fit."""
+
+    def diagram(self, path: str | os.PathLike[str] | None = None) -> "Figure":
+        """The path diagram as a matplotlib figure, also written to a .svg, .png or .pdf."""
+        return self._publication().diagram(path)
 
 
 def warn(diagnostics: Iterable[Diagnostic]) -> None:

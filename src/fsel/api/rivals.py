@@ -7,21 +7,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fsel.api import options as keywords
-from fsel.api.model import Model, compile
+from fsel.api.model import Model, ModelLike, compile
 from fsel.api.prepare import refuse_factor_columns, refuse_idle_rotation, sample_for, suited
-from fsel.api.result import Result, one_thread
 from fsel.compiler.model import CompiledModel
-from fsel.compiler.remedies import identify
 from fsel.data.options import DataOptions
 from fsel.data.read import Data
 from fsel.data.sample import Sample
 from fsel.data.table import Table
 from fsel.diagnostics import Diagnostic, OptionError
-from fsel.report.check import rivals_report
 from fsel.selection.footing import in_order, same_footing
-from fsel.selection.nesting import Relation, relations
+from fsel.selection.nesting import Relation
 
-ModelLike = str | os.PathLike[str] | Model
 Rivals = Mapping[str, ModelLike] | Iterable[ModelLike] | ModelLike
 
 MOST_MODELS = 100
@@ -114,42 +110,3 @@ def relation_row(relation: Relation) -> dict[str, Any]:
         "restrictions": list(relation.restrictions),
         "boundary": relation.boundary or None,
     }
-
-
-@one_thread
-def check_rivals(models: Rivals, data: Data = None, **options: Any) -> "Relations":
-    """Whether each model is identified, and how each pair is related. Data only supply groups and gaps."""
-    options, named = keywords.given(options), named_models(models)
-    known = (*keywords.MODEL_KEYWORDS, *(() if data is None else keywords.keywords_of(DataOptions)))
-    keywords.refuse_unknown(options, known, "check without data" if data is None else "check")
-    if data is None:
-        return Relations(*same_footing({name: m.with_options(**options).compiled for name, m in named.items()}))
-    field = one_field(*bind_all(named, data, options)[:3])
-    return Relations(field.models, [*input_notes(named), *field.notes])
-
-
-class Relations(Result):
-    def __init__(self, models: Mapping[str, CompiledModel], notes: Iterable[Diagnostic]) -> None:
-        self.models = {name: Model(model, name) for name, model in models.items()}
-        identified = {name: model for name, model in models.items() if identify(model)}
-        self.identified, self._relations = len(identified) == len(models), relations(identified)
-        own = (about(name, note) for name, model in self.models.items() for note in model.diagnostics)
-        self.diagnostics = (*notes, *own)
-
-    @property
-    def trustworthy(self) -> bool:
-        return self.identified
-
-    def to_dict(self, formulas: bool = False) -> dict[str, Any]:
-        return {
-            "identified": self.identified,
-            "models": [model.to_dict(formulas) for model in self.models.values()],
-            "pairs": [
-                relation_row(r) | {"df_diff": self.models[r.restricted].df - self.models[r.general].df}
-                for r in self._relations
-            ],
-            "warnings": self.warnings,
-        }
-
-    def __str__(self) -> str:
-        return rivals_report(self.to_dict())

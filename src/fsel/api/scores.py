@@ -1,6 +1,5 @@
 """`fsel.scores` and `Fit.scores`: a score on each factor or scale, for every row."""
 
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -9,6 +8,9 @@ import numpy as np
 
 from fsel.algebra.linalg import Array, Index
 from fsel.api import options as keywords
+from fsel.api.fit import Fit, fit_one
+from fsel.api.model import ModelLike, compile
+from fsel.api.outputs import check_outputs, input_files
 from fsel.api.prepare import describe_sample
 from fsel.api.result import Result, frame, one_thread, plain, records, warn
 from fsel.data.items import id_columns
@@ -19,13 +21,11 @@ from fsel.data.screening import likely_codes, refuse_infinite
 from fsel.data.table import Table
 from fsel.diagnostics import DataError, Diagnostic, EstimationError, OptionError, counted, listing
 from fsel.estimate.scoring import METHODS, Scorer
-from fsel.report.files import check_target, write_file
+from fsel.report.files import PathLike, write_file
 from fsel.report.scores import scores_csv, scores_report
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from fsel.api.fit import Fit
 
 
 @dataclass(frozen=True)
@@ -40,22 +40,18 @@ class ScoreOptions:
 
 
 @one_thread
-def scores(model: Any, data: Data = None, new: Data = None, out: Any = None, **options: Any) -> "Scores":
+def scores(
+    model: ModelLike, data: Data = None, *, new: Data = None, out: PathLike | None = None, **options: Any
+) -> "Scores":
     """Fit a model to `data`, and score its rows or those of `new`.
 
     Options: method (regression, bartlett or summated), id, min_items, and those of a fit.
     """
-    from fsel.api.fit import fit_one
-    from fsel.api.model import compile
-
     options = keywords.given(options)
-    chosen, inputs = keywords.pick(ScoreOptions, options), [model, data, new]
-    if out is not None:
-        if not isinstance(out, str | os.PathLike):
-            raise OptionError("bad-option", "--out takes the name of a file.")
-        check_target(out, inputs)
+    chosen = keywords.pick(ScoreOptions, options)
     rest = {name: value for name, value in options.items() if name not in keywords.keywords_of(ScoreOptions)}
     bound, table, rest = compile(model).bind(data, rest)
+    check_outputs({"out": out}, inputs := input_files(bound.compiled, table, data, new))
     fit = fit_one(bound, table, rest)
     result = Scores(fit, new, chosen)
     own = (note for note in fit.diagnostics if note.code != "reversed-marker")  # the scores are turned back
@@ -66,7 +62,7 @@ def scores(model: Any, data: Data = None, new: Data = None, out: Any = None, **o
     return result
 
 
-def score_frame(fit: "Fit", data: Data, options: Mapping[str, Any]) -> "pd.DataFrame":
+def score_frame(fit: Fit, data: Data, options: Mapping[str, Any]) -> "pd.DataFrame":
     keywords.refuse_unknown(options, keywords.keywords_of(ScoreOptions), "scores")
     result = Scores(fit, data, keywords.pick(ScoreOptions, keywords.given(options)))
     warn(result.diagnostics)
@@ -76,7 +72,7 @@ def score_frame(fit: "Fit", data: Data, options: Mapping[str, Any]) -> "pd.DataF
 class Scores(Result):
     """One row for each row of the data, in their order, whether or not it could be scored."""
 
-    def __init__(self, fit: "Fit", data: Data, options: ScoreOptions) -> None:
+    def __init__(self, fit: Fit, data: Data, options: ScoreOptions) -> None:
         if not fit.converged:
             raise EstimationError("not-converged", "The fit did not converge, so its scores would mean nothing.")
         if fit.sample.matrix is not None:

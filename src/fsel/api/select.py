@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fsel.api import options as keywords
-from fsel.api.bayes import BayesOptions, bayesian_model, compile_notice, input_files, refuse_ordered
+from fsel.api.bayes import BayesOptions, bayesian_model, compile_notice, refuse_ordered
 from fsel.api.columns import naming_columns
-from fsel.api.evidence import fit_bayes_rivals, in_order
-from fsel.api.model import Model, compile
+from fsel.api.evidence import fit_bayes_rivals
+from fsel.api.model import Model, ModelLike, compile
+from fsel.api.outputs import check_outputs, input_files
 from fsel.api.prepare import describe_sample, prepare, suited
 from fsel.api.result import Result, frame, one_thread, plain, records, warn
 from fsel.compiler.model import CompiledModel
@@ -29,7 +30,7 @@ from fsel.estimate.bayes.doubts import estimate_doubts
 from fsel.estimate.bayes.gibbs import prior_inclusion
 from fsel.estimate.bayes.mixing import mean_error
 from fsel.estimate.bayes.target import Target, make_target
-from fsel.report.files import PathLike, check_target, write_file
+from fsel.report.files import PathLike, write_file
 from fsel.report.select import select_report
 from fsel.selection import candidates as marks
 from fsel.selection.spike_slab import ERROR, Search, require_searchable, search
@@ -54,7 +55,7 @@ class SelectOptions:
 
 @one_thread
 def select(
-    model: Any,
+    model: ModelLike,
     data: Data = None,
     *,
     submodels: Sequence[str] | str | None = None,
@@ -74,9 +75,8 @@ def select(
     chosen, reading = keywords.pick(SelectOptions, options), keywords.pick(DataOptions, options)
     bayes = keywords.pick(BayesOptions, options)
     bayes = replace(bayes, seed=(seed := keywords.seed_or_new(bayes.seed)))
-    inputs = input_files(bound.compiled, table, bayes)
-    if write is not None:
-        check_target(write, inputs)
+    inputs = input_files(bound.compiled, table, bayes.priors)
+    check_outputs({"write": write}, inputs)
     if reading.cov:
         raise OptionError("needs-rows", "The search needs rows of data, and --cov gives none.")
     first, second = (table, None) if chosen.holdout is None else split(table, chosen.holdout, seed)
@@ -90,7 +90,7 @@ def select(
     if write is not None:
         write_file(write, result.selected, inputs)
     if second is not None:
-        result.confirm(rivals, second, reading, bayes, progress)
+        result._confirm(rivals, second, reading, bayes, progress)
     warn(result.diagnostics)
     return result
 
@@ -136,7 +136,7 @@ class Selection(Result):
         """Averaged over the models."""
         return frame(self._parameter_columns())
 
-    def confirm(
+    def _confirm(
         self,
         rivals: Mapping[str, CompiledModel],
         table: Table,
@@ -253,7 +253,7 @@ def _with_candidates(
     if not marks.marked(model):
         remedy = "Mark loadings, as in F1 =~ y1 + y2 + ssp()*y4, or give --candidates all for two or more factors."
         raise ModelError("no-candidates", "The model has no candidate loading to search among.", remedy)
-    return model, anchors, in_order(rows, model)
+    return model, anchors, rows.select(model.observed)
 
 
 def _searchable(model: CompiledModel, rows: Sample, bayes: BayesOptions) -> Target:

@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 from fsel import __version__
 from fsel.api import options as keywords
 from fsel.api.bayes import compile_notice
+from fsel.api.outputs import check_outputs
 from fsel.api.result import Result, frame, one_thread, plain, warn
 from fsel.diagnostics import Diagnostic, OptionError, Progress
 from fsel.report.files import PathLike
-from fsel.report.plots import check_plot_target, write_plot
-from fsel.report.simulate import rates_figure, simulation_report
+from fsel.report.plots import Figure, saved
+from fsel.report.simulate import simulation_report
+from fsel.report.simulate_plot import rates_figure
 from fsel.report.study_folder import TABLES, StudyFolder
 from fsel.simulation.bayesian import measure_names
 from fsel.simulation.read import MOST_REPLICATIONS, read_study
@@ -70,8 +72,7 @@ def simulate(
         design = read_study(content := toml_file(Path(study)), str(study), Path(study).parent)
     else:
         raise OptionError("bad-option", f"A study is a path or a mapping, not {type(study).__name__}.")
-    if plot is not None:
-        check_plot_target(plot, design.inputs)
+    check_outputs({"plot": plot}, design.inputs)
     replications, seed = chosen.replications or design.replications, design.seed if chosen.seed is None else chosen.seed
     scratch = tempfile.TemporaryDirectory() if out is None and under is None else None
     if out is None:
@@ -166,12 +167,9 @@ class Simulation(Result):
     def parameters(self) -> "pd.DataFrame":
         return frame(self._tables["parameters"])
 
-    def plot(self, path: PathLike | None = None) -> Any:
+    def plot(self, path: PathLike | None = None) -> Figure:
         """Selection rates against n, as a matplotlib figure, also written to a .png, .svg or .pdf."""
-        figure = rates_figure(self.to_dict())
-        if path is not None:
-            write_plot(figure, path, self._study.inputs)
-        return figure
+        return saved(rates_figure(self.to_dict()), path, self._study.inputs)
 
     def to_dict(self) -> dict[str, Any]:
         cells = [

@@ -27,13 +27,14 @@ def command(model: Path, more: tuple[str, ...], formulas: bool | None, as_json: 
     With several models, show how each pair is related. DATA is optional. With it, the models are checked against
     its columns, groups and gaps.
     """
+    from fsel.api.prepare import refuse_idle_rotation
+
     rivals, data = (more[:-1], more[-1]) if more and not more[-1].lower().endswith(MODEL_SUFFIXES) else (more, None)
     if rivals:
-        from fsel.api.rivals import check_rivals
-
         finish(
-            check_rivals([model, *map(Path, rivals)], data, **options), as_json, rivals_report, formulas=bool(formulas)
+            fsel.check([model, *map(Path, rivals)], data, **options), as_json, rivals_report, formulas=bool(formulas)
         )
     else:
         checked = fsel.compile(model, **options) if data is None else fsel.compile(model).for_data(data, **options)
+        refuse_idle_rotation([checked.compiled])
         finish(checked, as_json, check_report, formulas=bool(formulas))

@@ -46,7 +46,7 @@ def many_moments(
         n, mean, cov = (np.array(part, dtype=float)[:, None] for part in zip(*summaries, strict=True))
         if np.isfinite(cov).all():
             return Moments(n, mean, cov), first, list(first.notes)
-    samples = [first, *(in_order(draw_sample(table, names, options), first) for table in tables[1:])]
+    samples = [first, *(with_group_order(draw_sample(table, names, options), first) for table in tables[1:])]
     notes = list(dict.fromkeys(note for sample in samples for note in sample.notes))
     example = next((sample for sample in samples if sample.missing != "listwise"), first)
     if options.cov:
@@ -56,7 +56,7 @@ def many_moments(
     return moments_of([sample.rows for sample in samples], example.missing != "listwise"), example, notes
 
 
-def in_order(sample: Sample, first: Sample) -> Sample:
+def with_group_order(sample: Sample, first: Sample) -> Sample:
     """The sample with its groups in the order of the first data set's."""
     if set(sample.group_names) != set(first.group_names):
         cause = f"{sample.table.name} has the groups {listing(sample.group_names)}, not {listing(first.group_names)}."

@@ -47,3 +47,9 @@ class DataOptions:
         for name in ("missing", "group", "na", "where", "part") if self.cov else ():
             if getattr(self, name):
                 raise OptionError("ignored-option", f"--{name} needs rows of data, and --cov gives none.")
+
+
+def refuse_pairwise(missing: str | None) -> None:
+    """For an analysis of continuous items."""
+    if missing == "pairwise":
+        raise OptionError("ignored-option", "--missing pairwise is for ordered items.", "Use fiml or listwise.")

@@ -67,6 +67,15 @@ class Sample:
             screening.refuse_singular(self.names, moments.cov[0, group], n, where, self.incomplete > 0)
         return moments
 
+    def select(self, names: Sequence[str]) -> "Sample":
+        """The same rows for some of the variables, or for all in another order."""
+        if tuple(names) == self.names:
+            return self
+        columns = [self.names.index(name) for name in names]
+        own = self.matrix
+        matrix = own and replace(own, mean=own.mean[..., columns], cov=own.cov[..., columns, :][..., columns])
+        return replace(self, names=tuple(names), rows=tuple(rows[:, columns] for rows in self.rows), matrix=matrix)
+
     def score_covariances(self) -> Array:
         """(g, p, p) of the answers themselves, each pair from the rows that have it."""
         centred = [(np.nan_to_num(own - np.nanmean(own, axis=0)), 1.0 - np.isnan(own)) for own in self.rows]

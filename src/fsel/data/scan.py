@@ -3,11 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fsel.algebra.linalg import Array, Index
+from fsel.algebra.linalg import Array, Index, Mask
 
-Mask = NDArray[np.bool_]
 _DIGITS = 19
 """As many as an unsigned 64-bit integer holds."""
 _POWERS = 10.0 ** np.arange(_DIGITS + 3)

@@ -45,6 +45,22 @@ class Solution:
         return len(self.values)
 
     @property
+    def by_member(self) -> tuple[Array, Array, Mask, Index]:
+        """The fields after the model and the loss."""
+        return self.values, self.discrepancy, self.converged, self.iterations
+
+    def of_members(self, members: Index, loss: Loss) -> "Solution":
+        """Some of the batch, with the loss of their data sets."""
+        return Solution(
+            self.model,
+            loss,
+            self.values[members],
+            self.discrepancy[members],
+            self.converged[members],
+            self.iterations[members],
+        )
+
+    @property
     def moments(self) -> Moments:
         return self.loss.moments
 

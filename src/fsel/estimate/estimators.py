@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, cast
+from typing import Literal, NamedTuple, cast, get_args
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from fsel.algebra.linalg import Array, Index, Mask, diagonal
 from fsel.algebra.ram import observed_moments
 from fsel.compiler.model import CompiledModel
 from fsel.data.moments import Moments
+from fsel.data.options import refuse_pairwise
 from fsel.data.sample import Sample
 from fsel.data.spread import Spread
 from fsel.diagnostics import DataError, Diagnostic, OptionError
@@ -23,11 +24,11 @@ from fsel.estimate.measures import Measures, ml_measures, srmr_by_group
 from fsel.estimate.scaled import Misfit, Sandwich, robust_measures, scaled_measures
 
 LIKELIHOOD = ("ml", "mlm", "mlr")
-ESTIMATORS = (*LIKELIHOOD, "gls", "uls", "wlsmv")
+Estimator = Literal["ml", "mlm", "mlr", "gls", "uls", "wlsmv"]
+ESTIMATORS = get_args(Estimator)
 MOST_DERIVATIVES = 200_000_000
 """Of statistics times parameters, for the estimators that weight each statistic."""
 _UNLIKE_UNITS = 5.0
-_BY_MEMBER = ("values", "discrepancy", "converged", "iterations")
 
 AnyLoss = Likelihood | Generalized | Diagonal
 
@@ -83,7 +84,7 @@ def estimate_many(model: CompiledModel, samples: Sequence[Sample], estimator: st
     summaries = [summarize(model, sample, estimator) for sample in samples]
     batch = fit_loss(model, joined([summary.loss for summary in summaries]))
     return [
-        conclude(_member_of(batch, member, summary.loss), sample, estimator, summary)
+        conclude(batch.of_members(ONLY + member, summary.loss), sample, estimator, summary)
         for member, (sample, summary) in enumerate(zip(samples, summaries, strict=True))
     ]
 
@@ -105,8 +106,8 @@ def choose_estimator(model: CompiledModel, sample: Sample, estimator: str | None
         raise OptionError(
             "missing-option", "WLSMV is for ordered items.", "Name them with --ordered, or --ordered all."
         )
-    if sample.missing == "pairwise" and not ordinal:
-        raise OptionError("ignored-option", "--missing pairwise is for ordered items.", "Use fiml or listwise.")
+    if not ordinal:
+        refuse_pairwise(sample.missing)
     if sample.matrix is not None and estimator in ("mlm", "mlr"):
         cause = f"The estimator {estimator} needs the rows of data, and --cov gives none."
         raise OptionError("ignored-option", cause, "Give the rows, or use ml, gls or uls.")
@@ -196,13 +197,8 @@ def joined_solution(fits: Sequence[Estimation]) -> Solution:
     """The solutions of one model as one batch."""
     solutions = [own.solution for own in fits]
     loss = joined([cast(AnyLoss, solution.loss) for solution in solutions])
-    parts = (np.concatenate([getattr(solution, name) for solution in solutions]) for name in _BY_MEMBER)
+    parts = map(np.concatenate, zip(*(solution.by_member for solution in solutions), strict=True))
     return Solution(solutions[0].model, loss, *parts)
-
-
-def _member_of(solution: Solution, member: int, loss: AnyLoss) -> Solution:
-    """One member of a batch, with its own loss."""
-    return Solution(solution.model, loss, *(getattr(solution, name)[member : member + 1] for name in _BY_MEMBER))
 
 
 def conclude(

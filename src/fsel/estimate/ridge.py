@@ -18,9 +18,7 @@ LEAPS = (4.0, -1.0, -0.2)
 def leap(table: ParameterTable, values: Array, factor: float) -> Array:
     """Values (b, g, c) moved along the ridge of the factor that most exceeds an indicator's variance."""
     layout, cells = table.layout, table.loadings
-    variance_of = np.zeros(layout.variables, dtype=np.intp)
-    variance_of[layout.row[layout.variances]] = layout.variances
-    own, items = variance_of[layout.column[cells]], layout.row[cells]
+    own, items = layout.variance_cell[layout.column[cells]], layout.row[cells]
     explained = values[..., cells] ** 2 * values[..., own]
     excess = np.abs(explained / diagonal(all_moments(layout, values)[1])[..., items]).max(1)
     lead = np.nan_to_num(excess).argmax(-1)
@@ -30,5 +28,5 @@ def leap(table: ParameterTable, values: Array, factor: float) -> Array:
     moved[..., cells] *= shrink
     moved[np.arange(len(values)), :, own[lead]] *= factor
     lost = np.where(inside, explained * (1 - factor * shrink**2), 0)
-    np.add.at(moved.T, variance_of[items], lost.T)
+    np.add.at(moved.T, layout.variance_cell[items], lost.T)
     return moved

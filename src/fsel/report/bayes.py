@@ -1,7 +1,5 @@
 """The report of a Bayesian fit: the sampler's verdict, the criteria, the priors in force, then the estimates."""
 
-import csv
-import io
 from collections.abc import Sequence
 
 from fsel.algebra.linalg import Array
@@ -9,9 +7,9 @@ from fsel.diagnostics import counted
 from fsel.report.check import Json
 from fsel.report.fit import parameter_sections
 from fsel.report.sample import sample_lines
-from fsel.report.text import estimate, number, p_equals, page, paragraph, section, table
+from fsel.report.text import csv_text, estimate, number, p_equals, page, paragraph, section, table
 
-_SAMPLERS = {"gibbs": "Gibbs sampling", "hmc": "Hamiltonian Monte Carlo"}
+SAMPLERS = {"gibbs": "Gibbs sampling", "hmc": "Hamiltonian Monte Carlo"}
 _HEADER = ("mean", "sd", "2.5%", "97.5%", "std", "R-hat", "ESS")
 _POOR_P = 0.05
 _RULES_SHOWN = 16
@@ -43,19 +41,15 @@ def priors_section(rules: Sequence[Json]) -> str:
 
 
 def draws_csv(names: Sequence[str], draws: Array) -> str:
-    """Draws (chains, d, k), one to a line. A name starts with a letter or a backtick, so it is never a formula."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["chain", "draw", *names])
-    for chain, own in enumerate(draws, 1):
-        writer.writerows([chain, draw, *row] for draw, row in enumerate(own.tolist(), 1))
-    return text.getvalue()
+    """Draws (chains, d, k), one to a line."""
+    rows = ([chain, draw, *row] for chain, own in enumerate(draws, 1) for draw, row in enumerate(own.tolist(), 1))
+    return csv_text(["chain", "draw", *names], rows)
 
 
 def _sampler(fit: Json) -> str:
     run, verdict = fit["sampler"], "mixed" if fit["converged"] else "DID NOT MIX"
     return paragraph(
-        f"{_SAMPLERS[run['name']]}: {counted(run['chains'], 'chain')} of {run['draws']:,} draws after "
+        f"{SAMPLERS[run['name']]}: {counted(run['chains'], 'chain')} of {run['draws']:,} draws after "
         f"{run['warmup']:,} of warm-up, seed {fit['seed']}. The chains {verdict}: "
         f"largest R-hat {number(run['rhat_max'])}, least effective size {run['ess_min'] or 0:,.0f}."
     )

@@ -6,9 +6,9 @@ from fsel.diagnostics import counted, listing
 from fsel.diagnostics.phrases import label
 from fsel.report.applied import power_sections
 from fsel.report.check import Json, relation_in_words
-from fsel.report.fit_summary import headline
+from fsel.report.fit_summary import headline, scaling
 from fsel.report.sample import group_suffix, sample_lines
-from fsel.report.text import number, p_equals, page, paragraph, probability, section, table
+from fsel.report.text import bounded, number, p_equals, page, paragraph, probability, section, table
 
 TESTS = {
     "lrt": "likelihood-ratio test",
@@ -27,7 +27,7 @@ def heading(title: str, result: Json) -> str:
 
 
 def fit_section(models: list[Json], title: str = "Fit") -> str:
-    return section(title, _fit(models), _marks(models), paragraph(_versions(models[0]["measures"])))
+    return section(title, _fit(models), _marks(models), paragraph(scaling(models[0]["measures"])))
 
 
 def compare_report(result: Json) -> str:
@@ -70,14 +70,6 @@ def bayes_sections(result: Json) -> str:
     )
 
 
-def _versions(measures: Json) -> str:
-    if "chisq_scaled" not in measures:
-        return ""
-    if "chisq_shift" in measures:
-        return "χ² is scaled and shifted, and CFI, TLI and RMSEA are the scaled versions."
-    return "χ² is scaled, and CFI, TLI and RMSEA are the robust versions."
-
-
 def _name(model: Json) -> str:
     return str(model["name"]) + (" ‡" if not model["converged"] else "" if model["admissible"] else " †")
 
@@ -87,19 +79,14 @@ def _marks(models: list[Json]) -> str:
     return paragraph("; ".join(marks + ["‡ did not converge"] * any(not m["converged"] for m in models)))
 
 
-def _index(value: float | None) -> str:
-    text = number(value)
-    return text.removeprefix("0")
-
-
 def _fit(models: list[Json]) -> str:
     rows = []
     for model in models:
         m = headline(model["measures"])
-        interval = "" if m["rmsea"] is None else f"{_index(m['rmsea_ci_lower'])}-{_index(m['rmsea_ci_upper'])}"
+        interval = "" if m["rmsea"] is None else f"{bounded(m['rmsea_ci_lower'])}-{bounded(m['rmsea_ci_upper'])}"
         test = [number(m["chisq"], 2), f"{m['df']:g}", probability(m["pvalue"])]
         rows.append(
-            [_name(model), *test, *(_index(m[key]) for key in ("cfi", "tli", "rmsea")), interval, _index(m["srmr"])]
+            [_name(model), *test, *(bounded(m[key]) for key in ("cfi", "tli", "rmsea")), interval, bounded(m["srmr"])]
         )
     return table(["", "χ²", "df", "p", "CFI", "TLI", "RMSEA", "90% CI", "SRMR"], rows)
 
@@ -113,7 +100,7 @@ def _criteria(models: list[Json]) -> str:
         return ""
     for model in models:
         m = model["measures"]
-        cells = (cell for key in keys for cell in (number(m[f"{key}_diff"], 2), _index(m[f"{key}_weight"])))
+        cells = (cell for key in keys for cell in (number(m[f"{key}_diff"], 2), bounded(m[f"{key}_weight"])))
         rows.append([_name(model), f"{m['npar']:g}", *cells])
     values = [[m["measures"][key] for m in models if m["measures"][key] is not None] for key in keys]
     lowest = ["(lowest)", "", *(cell for own in values for cell in (number(min(own, default=None), 1), ""))]
@@ -146,7 +133,7 @@ def _choices(result: Json) -> str:
 
     best = (line(label(key), chosen) for key, chosen in result["best"].items())
     passing = (
-        line(f"{label(key)} {'≥' if key in ('cfi', 'tli') else '≤'} {_index(result['cutoffs'][key])}", chosen)
+        line(f"{label(key)} {'≥' if key in ('cfi', 'tli') else '≤'} {bounded(result['cutoffs'][key])}", chosen)
         for key, chosen in result["threshold"].items()
     )
     return "\n".join(["  Best-fitting", *best, "  Simplest that passes the cut-off", *passing])
@@ -197,7 +184,7 @@ def _schmid_leiman(model: Json, data: Json) -> Iterator[str]:
         rows = [
             [
                 row["item"],
-                *("n/a" if v is None else _index(v) if v else "" for v in (*row["values"], row["uniqueness"])),
+                *("n/a" if v is None else bounded(v) if v else "" for v in (*row["values"], row["uniqueness"])),
             ]
             for row in solution["loadings"]
             if row["group"] == group

@@ -8,7 +8,7 @@ from fsel.report.sample import sample_lines
 from fsel.report.scores import key_section
 from fsel.report.text import estimate, number, p_equals, page, paragraph, section, table
 
-_WEAK = 0.3
+WEAK = 0.3
 _CROWDED = 0.4
 _LOW_KMO = 0.5
 _HEADER = ("gaps", "mean", "SD", "skew", "floor", "ceiling", "item-total", "α without")
@@ -87,9 +87,7 @@ def factorability(result: Json) -> Iterator[str]:
 
 def flags(result: Json) -> Iterator[str]:
     tests = {
-        f"Item-total correlation below {_WEAK}": lambda row: (
-            row["item_total"] is not None and row["item_total"] < _WEAK
-        ),
+        f"Item-total correlation below {WEAK}": lambda row: row["item_total"] is not None and row["item_total"] < WEAK,
         f"More than {_CROWDED:.0%} at the floor or ceiling": lambda row: (
             max(row["floor"], row["ceiling"]) > _CROWDED and row["max"] - row["min"] > 1
         ),

@@ -18,7 +18,7 @@ METHOD_NAMES = {
     "harris": "Harris components",
     "image": "image components",
 }
-_SALIENT = 0.3
+SALIENT = 0.3
 _FACTORS_ACROSS = 7
 
 
@@ -69,7 +69,7 @@ def _blocks(count: int) -> list[slice]:
 
 
 def _marked(values: Sequence[float]) -> list[str]:
-    return [number(value) + ("*" if abs(value) >= _SALIENT else " ") for value in values]
+    return [number(value) + ("*" if abs(value) >= SALIENT else " ") for value in values]
 
 
 def _loadings(result: Json) -> str:
@@ -80,7 +80,7 @@ def _loadings(result: Json) -> str:
             rows.append([label, *(number(factor[name]) + " " for factor in result["variance"][block]), ""])
         tables.append(table(["", *(f"{name} " for name in result["factors"][block]), "unique"], rows))
     kind = "pattern" if result["rotation"]["oblique"] else "loadings"
-    return section(f"Standardized {kind} (* marks {_SALIENT:.2f} or more in size)", page(*tables))
+    return section(f"Standardized {kind} (* marks {SALIENT:.2f} or more in size)", page(*tables))
 
 
 def _correlations(result: Json) -> str:

@@ -26,6 +26,17 @@ def headline(measures: Json) -> Json:
     return {name: measures[next((name + v for v in versions if name + v in measures), name)] for name in measures}
 
 
+def scaling(measures: Json) -> str:
+    """Which versions `headline` takes."""
+    if "chisq_scaled" not in measures:
+        return ""
+    return f"χ² is scaled{' and shifted' * ('chisq_shift' in measures)}, and {_indices_used(measures)}"
+
+
+def _indices_used(measures: Json) -> str:
+    return f"CFI, TLI and RMSEA are the {'robust' if _leads_with_robust(measures) else 'scaled'} versions."
+
+
 def _leads_with_robust(measures: Json) -> bool:
     """With ordered items the scaled indices are the customary ones, and the robust ones often do not exist."""
     return measures.get("cfi_robust") is not None and "chisq_shift" not in measures
@@ -39,7 +50,7 @@ def _basis(fit: Json) -> str:
         return ""
     text = f"χ² is {number(measures['chisq'])} scaled by {number(measures['chisq_scaling_factor'])}"
     text += f" and shifted by {number(measures['chisq_shift'])}" if "chisq_shift" in measures else ""
-    text += f"; CFI, TLI and RMSEA are the {'robust' if _leads_with_robust(measures) else 'scaled'} versions."
+    text += f"; {_indices_used(measures)}"
     if "chisq_shift" in measures:
         text += " The cut-offs were made for continuous items, and tend to be lenient here."
         if measures.get("cfi_robust") is not None:

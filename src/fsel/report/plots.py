@@ -62,9 +62,11 @@ def figure_bytes(figure: Figure, kind: str) -> bytes:
     return buffer.getvalue()
 
 
-def write_plot(figure: Figure, path: PathLike, inputs: Iterable[object] = ()) -> None:
-    """In the format that the name's suffix gives."""
-    write_file(path, figure_bytes(figure, plot_format(path)), inputs)
+def saved(figure: Figure, path: PathLike | None, inputs: Iterable[object] = ()) -> Figure:
+    """The figure, once it is written to `path`, if there is one, in the format that its suffix gives."""
+    if path is not None:
+        write_file(path, figure_bytes(figure, plot_format(path)), inputs)
+    return figure
 
 
 def _matplotlib(module: str = "matplotlib") -> Any:

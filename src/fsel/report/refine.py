@@ -1,14 +1,12 @@
 """The report of `fsel refine`, and its scoring key as a file."""
 
-import csv
-import io
 from collections.abc import Sequence
 
 from fsel.compiler.table import formula_text
 from fsel.diagnostics import counted, listing
 from fsel.report.check import Json
 from fsel.report.sample import sample_lines
-from fsel.report.text import inert, number, page, paragraph, probability, section, table
+from fsel.report.text import csv_text, inert, number, page, paragraph, probability, section, table
 
 _SHOWN_OUTLIERS = 8
 _HEAVY_TAILS = 1.0
@@ -24,11 +22,8 @@ def refine_report(result: Json) -> str:
 
 
 def key_csv(rows: Sequence[Json]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["scale", "item", "reversed", "loading"])
-    writer.writerows([inert(r["scale"]), inert(r["item"]), int(r["reversed"]), number(r["loading"])] for r in rows)
-    return text.getvalue()
+    cells = ([inert(r["scale"]), inert(r["item"]), int(r["reversed"]), number(r["loading"])] for r in rows)
+    return csv_text(["scale", "item", "reversed", "loading"], cells)
 
 
 def _heading(result: Json) -> str:

@@ -1,7 +1,5 @@
 """What `fsel scores` writes: the scores as CSV, and a summary of them."""
 
-import csv
-import io
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -9,17 +7,13 @@ from typing import Any
 from fsel.diagnostics import counted, listing
 from fsel.report.check import Json
 from fsel.report.sample import group_suffix, sample_lines
-from fsel.report.text import estimate, inert, number, page, paragraph, section, table
+from fsel.report.text import csv_text, estimate, inert, number, page, paragraph, section, table
 
 _METHODS = {"regression": "regression scores", "bartlett": "Bartlett scores", "summated": "item means"}
 
 
 def scores_csv(columns: Mapping[str, Any]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(inert, columns))
-    writer.writerows(zip(*map(_cells, columns.values()), strict=True))
-    return text.getvalue()
+    return csv_text(columns, zip(*map(_cells, columns.values()), strict=True))
 
 
 def scores_report(result: Json) -> str:

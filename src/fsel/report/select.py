@@ -106,7 +106,7 @@ def _holdout(holdout: Json | None) -> str:
         for key, label in labels.items()
     ]
     rows.append(["posterior predictive p", *(probability(own["ppp"]) for own in measures[1].values())])
-    said = {key: number(value, 2) for key, value in bayes.items() if key != "models"}
+    said = {key: number(value, 2) or "unknown" for key, value in bayes.items() if key != "models"}
     verdict = (
         f"Log Bayes factor of selected over original: {said['log_bayes_factor']} ± {said['log_bayes_factor_se']} "
         f"({said['log_bayes_factor_wider']} with loading priors four times wider, {said['log_bayes_factor_narrower']} "

@@ -1,17 +1,14 @@
-"""The report of `fsel simulate`, and its plot of rates against n."""
+"""The report of `fsel simulate`."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import cycle
 from typing import Any
 
 from fsel.diagnostics import counted
 from fsel.report.check import Json
-from fsel.report.plots import COLOURS, Figure, drawing
 from fsel.report.text import WIDTH, number, page, paragraph, printable, section, table
 
 _NOT_SETTINGS = ("cell", "model", "filled")
 _MEANS = ("chisq", "cfi", "tli", "rmsea", "srmr")
-_MOST_PANELS, _PANELS_ACROSS = 60, 4
 
 
 def simulation_report(study: Json) -> str:
@@ -19,7 +16,7 @@ def simulation_report(study: Json) -> str:
     head = f"{counted(len(cells), 'cell')} of {counted(study['replications'], 'replication')}, seed {study['seed']}."
     where = f" The tables, and a row for each fit, are CSV files in {study['folder']}." if study["folder"] else ""
     sections = [section(study["title"], paragraph(head + where)), *_populations(study["cells"])]
-    for title, own in _grouped(study["cells"], condition).items():
+    for title, own in grouped(study["cells"], condition).items():
         numbers = {cell["cell"] for cell in own}
         rows = {
             name: [row for row in study[name] if row["cell"] in numbers]
@@ -48,7 +45,7 @@ def rule_name(row: Json) -> str:
     return f"best {row['criterion']}" + f" ({', '.join(details)})" * bool(details)
 
 
-def _grouped(rows: Iterable[Json], key: Callable[[Json], Any]) -> dict[Any, list[Json]]:
+def grouped(rows: Iterable[Json], key: Callable[[Json], Any]) -> dict[Any, list[Json]]:
     groups: dict[Any, list[Json]] = {}
     for row in rows:
         groups.setdefault(key(row), []).append(row)
@@ -56,7 +53,7 @@ def _grouped(rows: Iterable[Json], key: Callable[[Json], Any]) -> dict[Any, list
 
 
 def _populations(cells: Sequence[Json]) -> Iterator[str]:
-    for text, (cell, *_) in _grouped(cells, lambda cell: cell["model"]).items():
+    for text, (cell, *_) in grouped(cells, lambda cell: cell["model"]).items():
         filled = f" ({counted(len(cell['filled']), 'value')} filled in)" * bool(cell["filled"])
         lines = [""]
         for statement in text.splitlines():  # short statements share a line
@@ -71,10 +68,10 @@ def _percent(rate: float | None) -> str:
 
 
 def _selection(rows: Sequence[Json], errors: Sequence[Json]) -> Iterator[str]:
-    for among, own in _grouped(rows, lambda row: row["among"]).items():
-        first = next(iter(_grouped(own, lambda row: (rule_name(row), row["n"])).values()))
+    for among, own in grouped(rows, lambda row: row["among"]).items():
+        first = next(iter(grouped(own, lambda row: (rule_name(row), row["n"])).values()))
         header = ["", "n", *(row["candidate"] + "*" * row["true"] for row in first), "±", "usable"]
-        by_rule = _grouped(own, rule_name)
+        by_rule = grouped(own, rule_name)
 
         def lines(rate: str, count: str, by_rule: dict[str, list[Json]] = by_rule) -> list[list[str]]:
             return [
@@ -86,7 +83,7 @@ def _selection(rows: Sequence[Json], errors: Sequence[Json]) -> Iterator[str]:
                     f"{cell[0][count]:,}",
                 ]
                 for name, same in by_rule.items()
-                for place, (n, cell) in enumerate(_grouped(same, lambda row: row["n"]).items())
+                for place, (n, cell) in enumerate(grouped(same, lambda row: row["n"]).items())
                 if rate == "rate" or any(row["sole_rate"] != row["rate"] for row in same if row["ties"] == "keep")
             ]
 
@@ -118,7 +115,7 @@ def _indices(rows: Sequence[Json]) -> str:
             f"{row['failed']:,}",
             f"{row['inadmissible']:,}",
         ]
-        for own in _grouped(rows, lambda row: row["candidate"]).values()
+        for own in grouped(rows, lambda row: row["candidate"]).values()
         for row in own
     ]
     return section(
@@ -129,14 +126,14 @@ def _indices(rows: Sequence[Json]) -> str:
 def _population_indices(rows: Sequence[Json]) -> str:
     lines = [
         [name, *(number(own[0][f"population_{index}"]) for index in _MEANS[1:])]
-        for name, own in _grouped(rows, lambda row: row["candidate"]).items()
+        for name, own in grouped(rows, lambda row: row["candidate"]).items()
     ]
     return section("Indices in the population", table(("", "CFI", "TLI", "RMSEA", "SRMR"), lines))
 
 
 def _parameters(rows: Sequence[Json]) -> str:
     lines = []
-    for (name, n), own in _grouped(rows, lambda row: (row["candidate"], row["n"])).items():
+    for (name, n), own in grouped(rows, lambda row: (row["candidate"], row["n"])).items():
         if known := [row for row in own if None not in (row["bias"], row["coverage"])]:
             worst = max(known, key=lambda row: abs(row["bias"]))
             powers = [row["power"] for row in known if abs(row["true"]) > 1e-6]
@@ -153,36 +150,3 @@ def _parameters(rows: Sequence[Json]) -> str:
             )
     header = ("", "n", "largest bias", "in", "coverage", "least power")
     return section("Parameters (each has its own row in the parameters table)", table(header, lines) if lines else "")
-
-
-def rates_figure(study: Json) -> Figure:
-    """A panel for each condition and set of candidates: how often each rule chose the true one, or else the last."""
-    cells = {cell["cell"]: cell for cell in study["cells"]}
-    panels = list(_grouped(study["selection"], lambda row: (row["among"], condition(cells[row["cell"]]))).items())
-    panels = sorted(panels, key=lambda panel: panel[0][0])[:_MOST_PANELS]
-    names = list(dict.fromkeys(map(rule_name, study["selection"])))
-    looks = (
-        (colour, dash, mark)
-        for dash, mark in cycle(zip(("-", "--", ":", "-."), "os^D", strict=True))
-        for colour in COLOURS
-    )
-    styles = dict(zip(names, looks, strict=False))
-    across = min(_PANELS_ACROSS, len(panels))
-    down, legend_rows = -(-len(panels) // across), -(-len(names) // max(2, across))
-    with drawing(max(5.5, 2.8 * across), 2.4 * down + 0.22 * legend_rows + 0.5) as figure:
-        handles = {}
-        for place, ((_, title), rows) in enumerate(panels, 1):
-            axes = figure.add_subplot(down, across, place)
-            target = next((row["candidate"] for row in rows if row["true"]), rows[-1]["candidate"])
-            for name, own in _grouped((row for row in rows if row["candidate"] == target), rule_name).items():
-                points = sorted((row["n"], row["rate"]) for row in own if row["rate"] is not None)
-                colour, dash, mark = styles[name]
-                style = {"color": colour, "linestyle": dash, "marker": mark, "markersize": 3, "linewidth": 1}
-                handles[name] = axes.plot([n for n, _ in points], [100 * rate for _, rate in points], **style)[0]
-            others = ", ".join(dict.fromkeys(row["candidate"] for row in rows if row["candidate"] != target))
-            axes.set(
-                ylim=(-3, 103), xticks=sorted({row["n"] for row in rows}), xlabel="n", ylabel=f"% choosing {target}"
-            )
-            axes.set_title(f"{title}\nagainst {others}" if others else title, fontsize=8)
-        figure.legend(handles.values(), handles, loc="outside lower center", ncols=max(2, across), fontsize=8)
-    return figure

@@ -1,5 +1,7 @@
 """Numbers, paragraphs and tables for a terminal of 80 columns. Nothing is ever cut: a wide table wraps instead."""
 
+import csv
+import io
 import math
 import re
 import textwrap
@@ -58,6 +60,15 @@ def printable(text: str) -> str:
 def inert(text: str) -> str:
     """For a CSV cell. A spreadsheet reads these as the start of a formula, in some locales also after a semicolon."""
     return re.sub(r"(^|;)(?=\s*[=+\-@])", r"\1'", text)
+
+
+def csv_text(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
+    """The caller makes any text in the rows `inert`."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(inert, header))
+    writer.writerows(rows)
+    return text.getvalue()
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1, indent: str = "  ") -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel.algebra.linalg import Array, correlations
+from fsel.algebra.linalg import Array
 from fsel.compiler.model import compile_model
 from fsel.compiler.options import ModelOptions
 from fsel.compiler.remedies import identify
@@ -15,7 +15,7 @@ from fsel.diagnostics import Source
 from fsel.estimate.efa.extraction import extract_best
 from fsel.estimate.efa.rotation import PROMAX_STARTS, Rotation, rotate
 from fsel.estimate.engine import fit_ml
-from fsel.estimate.item_analysis import cronbach_alpha
+from fsel.estimate.item_analysis import cronbach_alpha, first_component, majority_key
 from fsel.selection.folds import Folds
 from fsel.selection.lcv import cross_validate_model
 from fsel.syntax.lavaan import parse
@@ -109,12 +109,11 @@ def scales_text(scales: Sequence[Scale], names: Sequence[str]) -> str:
 
 def _keyed(name: str, items: Sequence[str], cov: Array) -> Scale:
     """Keyed by the signs on the scale's own first principal component, in the direction that most items take."""
-    component = np.linalg.eigh(correlations(cov))[1][:, -1]
-    component *= np.sign(np.sign(component).sum() or component[np.flatnonzero(component)[0]])
-    key = np.where(component < 0, -1.0, 1.0)
+    component = first_component(cov)
+    key = majority_key(component)
     reverse = tuple(item for item, sign in zip(items, key, strict=True) if sign < 0)
     alpha = cronbach_alpha(cov, key) if len(items) > 1 else np.nan
-    return Scale(name, tuple(items), reverse, items[int(component.round(9).argmax())], alpha)
+    return Scale(name, tuple(items), reverse, items[int((np.abs(component) * key).round(9).argmax())], alpha)
 
 
 def _validated(scales: Sequence[Scale], folds: Folds) -> tuple[float, bool]:

@@ -17,7 +17,6 @@ from fsel.estimate.likelihood import Likelihood
 EXACT = 1e-9
 """A discrepancy below this is rounding error."""
 _POPULATION = 1000.0
-_BY_MEMBER = ("values", "discrepancy", "converged", "iterations")
 
 Target = Moments | Diagonal
 """What a batch is fitted to: moments by maximum likelihood, or the weighted statistics of ordered items."""
@@ -89,17 +88,16 @@ def no_worse(general: Solution, restricted: Solution) -> Solution:
 def lower_of(solution: Solution, members: Index, rival: Solution) -> Solution:
     """`rival` holds other solutions for those members; each is taken if its discrepancy is lower."""
     lower = ~(rival.discrepancy >= solution.discrepancy[members]) & np.isfinite(rival.discrepancy)
-    fields = {name: getattr(solution, name).copy() for name in _BY_MEMBER}
-    for name, field in fields.items():
-        field[members[lower]] = getattr(rival, name)[lower]
-    return replace(solution, **fields)
+    merged = solution.of_members(np.arange(len(solution)), solution.loss)
+    for own, other in zip(merged.by_member, rival.by_member, strict=True):
+        own[members[lower]] = other[lower]  # type: ignore[index]
+    return merged
 
 
 def members_of(solution: Solution, members: Index) -> Solution:
     if len(members) == len(solution):
         return solution
-    fields = {name: getattr(solution, name)[members] for name in _BY_MEMBER}
-    return replace(solution, loss=loss_for(solution.model, take(target_of(solution), members)), **fields)
+    return solution.of_members(members, loss_for(solution.model, take(target_of(solution), members)))
 
 
 def _missed(solution: Solution) -> Index:

@@ -18,7 +18,8 @@ from fsel.estimate.bayes.run import Plan, sample_with
 WIDTH = 4.0
 """The SDs of the loadings' priors are multiplied and divided by this."""
 _REFIT_DRAWS = {"gibbs": 20_000, "hmc": 3_000}
-_POSITIVE = float(np.log(3))
+POSITIVE = float(np.log(3))
+"""The least log Bayes factor that is positive evidence (Kass and Raftery 1995)."""
 
 
 class BayesFactor(NamedTuple):
@@ -66,7 +67,7 @@ class Evidence:
             f"{rival} under {word} ones"
             for word, by in (("wider", self.wider), ("narrower", self.narrower))
             for rival in sorted(by, key=lambda name, by=by: -np.nan_to_num(by[name].value, nan=-np.inf))[:1]  # type: ignore[misc]
-            if by[rival].value - by[best].value > _POSITIVE
+            if by[rival].value - by[best].value > POSITIVE
         ]
         cause = f"The Bayes factors favour {best} under these loading priors, but {listing(changes)}."
         return [Diagnostic("prior-sensitive", cause, "Report that, and weigh LOOIC as well.")] if changes else []

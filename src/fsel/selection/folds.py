@@ -104,10 +104,9 @@ class Folds:
             return self
         if names not in self._selections:
             columns = np.array([self.names.index(name) for name in names])
-            rows = tuple(own[:, columns] for own in self.sample.rows)
-            chosen = replace(self, sample=replace(self.sample, names=names, rows=rows))
+            chosen = replace(self, sample=self.sample.select(names))
             if not self.complete and len(names) == len(self.names):
-                vars(chosen.sample)["moments"] = _reordered(self.sample.moments, columns, [rows])
+                vars(chosen.sample)["moments"] = _reordered(self.sample.moments, columns, [chosen.sample.rows])
                 vars(chosen)["training"] = _reordered(self.training, columns, chosen._training_rows())
             self._selections[names] = chosen
         return self._selections[names]

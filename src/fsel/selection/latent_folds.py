@@ -46,7 +46,7 @@ class LatentFolds(Folds):
         columns = np.array([self.names.index(name) for name in names])
         matrices = self.matrices[:, columns[:, None], columns]
         whole = standard_moments(np.array([float(self.sample.n)]), matrices[:1])
-        sample = replace(self.sample, names=tuple(names), rows=(self.sample.rows[0][:, columns],), matrix=whole)
+        sample = replace(self.sample.select(names), matrix=whole)
         return replace(self, sample=sample, matrices=matrices)
 
 

@@ -15,11 +15,11 @@ from fsel.algebra.linalg import Array, Mask
 from fsel.diagnostics import listing
 from fsel.diagnostics.phrases import label
 from fsel.selection.criteria import acceptable, best_fitting, passes, shortfall
+from fsel.selection.evidence import POSITIVE
 from fsel.selection.pairs import Pair
 
 _BARE_MENTION = 2.0
 """A difference in BIC below this is weak evidence (Kass and Raftery 1995)."""
-_POSITIVE = float(np.log(3))
 """A log Bayes factor above this is positive evidence (Kass and Raftery 1995)."""
 _CLOSE_RMSEA = 0.005
 _INDICES = ("chisq", "cfi", "tli", "rmsea", "srmr")
@@ -119,7 +119,7 @@ class _Judge:
 
     def _opposes(self, rival: str) -> bool:
         tested = self._pairs[rival].favours(self._evidence.alpha) == rival
-        return tested or self._gap("log_marginal", rival) < -_POSITIVE
+        return tested or self._gap("log_marginal", rival) < -POSITIVE
 
     def _weak(self, rival: str) -> bool:
         evidence = self._evidence

@@ -152,7 +152,7 @@ class _Assignment:
 
     def _variance_place(self, group: int, variable: int) -> int:
         """In the extended vector; -1 if the variance is fixed at 0 or follows from an equation."""
-        where = group, self._space.variance_cell[variable]
+        where = group, self._layout.variance_cell[variable]
         if self._space.fixed[where] <= 0:
             return int(self._space.parameter_of[where])
         self._constants.append(float(self._space.fixed[where]))

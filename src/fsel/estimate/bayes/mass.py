@@ -62,7 +62,7 @@ def _cut(space: Space, prior: Prior) -> bool:
         return True
     whole = [place for wishart in prior.wisharts for place in np.diag(wishart.places)]
     for group, variables in enumerate(space.covarying):
-        cells = space.variance_cell[variables]
+        cells = layout.variance_cell[variables]
         settled = np.isin(space.parameter_of[group, cells], whole) | np.isin(cells, space.model.table.covariate_cells)
         if not settled.all():
             return True

@@ -45,14 +45,6 @@ class Space:
         return (self.model.map.member >= 0) & (self.parameter_of < 0)
 
     @cached_property
-    def variance_cell(self) -> Index:
-        """For each variable, the cell of its (residual) variance."""
-        layout = self.model.layout
-        cells = np.full(layout.variables, -1)
-        cells[layout.row[layout.variances]] = layout.variances
-        return cells
-
-    @cached_property
     def kinds(self) -> tuple[Mask, Mask]:
         """(k,) which parameters are variances, and which are covariances."""
         layout = self.model.layout

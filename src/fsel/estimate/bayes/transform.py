@@ -27,7 +27,7 @@ class Unbounded:
         layout = space.model.layout
         explained = layout.row[np.setdiff1d(layout.paths, layout.intercepts)]
         factors = layout.column[space.cells]
-        variances = space.parameter_of[space.rows // len(layout.kind), space.variance_cell[factors]]
+        variances = space.parameter_of[space.rows // len(layout.kind), layout.variance_cell[factors]]
         own = np.isin(space.cells, space.model.table.loadings) & ~np.isin(factors, explained) & (variances >= 0)
         powers[variances[own], np.flatnonzero(own)] = -0.5
         self._powers, self._offset = powers[self._logged], np.log(prior.constants) @ powers[space.size :]

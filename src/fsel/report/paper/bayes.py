@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from fsel.diagnostics import counted
-from fsel.report.bayes import bayes_sample_lines
+from fsel.report.bayes import SAMPLERS, bayes_sample_lines
 from fsel.report.check import Json, parameter_name
 from fsel.report.paper import wording
 from fsel.report.paper.charts import diagrams, traces
@@ -14,7 +14,6 @@ from fsel.report.paper.indices import marked_name
 from fsel.report.paper.parts import Column, Paper, Plot, Table, decimals, p_value, prose, share, tabulate
 from fsel.report.text import number, p_equals
 
-_SAMPLERS = {"gibbs": "Gibbs sampling", "hmc": "Hamiltonian Monte Carlo"}
 _TRACES = 9
 _CRITERIA = (
     Column("DIC", "dic", decimals(1)),
@@ -57,7 +56,7 @@ def paper(fit: Json) -> Paper:
 
 
 def sampler_sentences(run: Json) -> str:
-    sampler, rhat = _SAMPLERS.get(run["name"], run["name"]), number(run["rhat_max"]) or "undefined"
+    sampler, rhat = SAMPLERS[run["name"]], number(run["rhat_max"]) or "undefined"
     return (
         f"{sampler} ran {counted(run['chains'], 'chain')} of {run['draws']:,} draws after {run['warmup']:,} of "
         f"warm-up. The largest R-hat was {rhat}, and the smallest effective sample size {run['ess_min'] or 0:,.0f}."

@@ -4,7 +4,7 @@ from functools import partial
 
 from fsel.diagnostics import counted, listing
 from fsel.report.check import Json
-from fsel.report.describe import factorability, flags
+from fsel.report.describe import WEAK, factorability, flags
 from fsel.report.paper import wording
 from fsel.report.paper.charts import bars
 from fsel.report.paper.efa import KEPT_BY
@@ -22,8 +22,6 @@ from fsel.report.paper.parts import (
 )
 from fsel.report.sample import sample_lines
 from fsel.report.text import bounded, p_equals
-
-_WEAK = 0.3
 
 
 def _keyed(row: Json) -> str:
@@ -63,7 +61,7 @@ def paper(result: Json) -> Paper:
         (f"{bounded(row['alpha'], 2)} for {row['name']}" for row in scales if row["alpha"] is not None), 30
     )
     totals = {"Item–total correlation": [row["item_total"] for row in rows]}
-    draw = partial(bars, totals, [_keyed(row) for row in rows], 2, _WEAK)
+    draw = partial(bars, totals, [_keyed(row) for row in rows], 2, WEAK)
     return Paper(
         "Items and scales",
         size,

@@ -6,7 +6,7 @@ import numpy as np
 
 from fsel.diagnostics import counted
 from fsel.report.check import Json
-from fsel.report.efa import METHOD_NAMES
+from fsel.report.efa import METHOD_NAMES, SALIENT
 from fsel.report.paper import wording
 from fsel.report.paper.charts import heat_map
 from fsel.report.paper.indices import fit_sentence, fit_table
@@ -15,7 +15,6 @@ from fsel.report.plots import COLOURS, Figure, drawing
 from fsel.report.sample import sample_lines
 from fsel.report.text import bounded
 
-_SALIENT = 0.3
 KEPT_BY = "estimating the covariances by EM, which assumes that values are missing at random"
 
 
@@ -71,7 +70,7 @@ def _pattern(result: Json) -> Table:
     rows: list[list[Cell]] = [
         [
             row["item"],
-            *(Number(value, bounded(value, 2), abs(value) >= _SALIENT) for value in row["values"]),
+            *(Number(value, bounded(value, 2), abs(value) >= SALIENT) for value in row["values"]),
             share(2)(row["communality"]),
         ]
         for row in result["loadings"]

@@ -50,7 +50,7 @@ def paper(result: Json) -> Paper:
                 "Cross-Validation Scores", [*result["scores"], {"method": "unstructured", **free}], scores, LCV_NOTE
             ),
             tabulate("Number of Factors by Criterion", criteria, (Column("Criterion", "name"), scores[1])),
-            scales_table(scales),
+            scales_table(scales, bool(result["data"].get("ordered"))),
         ],
         [Plot("Cross-Validation and Scree", partial(exploration_figure, result))],
         prose(
@@ -67,7 +67,8 @@ def paper(result: Json) -> Paper:
     )
 
 
-def scales_table(scales: Sequence[Json]) -> Table:
+def scales_table(scales: Sequence[Json], ordinal: bool = False) -> Table:
     items = Column("Items", lambda scale: [item + " (R)" * (item in scale["reversed"]) for item in scale["items"]])
     columns = Column("Scale", "name"), Column("α", "alpha", share(2)), items
-    return tabulate("Scales", scales, columns, "α = Cronbach's alpha; (R) = reversed within its scale.")
+    kind = "ordinal alpha, from the correlations of the latent responses" if ordinal else "Cronbach's alpha"
+    return tabulate("Scales", scales, columns, f"α = {kind}; (R) = reversed within its scale.")

@@ -8,11 +8,11 @@ import numpy as np
 from fsel.diagnostics import counted, listing
 from fsel.diagnostics.phrases import label
 from fsel.report.check import Json, parameter_name
-from fsel.report.fit_summary import headline, verdict
+from fsel.report.fit_summary import headline, scaling, verdict
 from fsel.report.paper import wording
 from fsel.report.paper.charts import by_group, diagrams, heat_map
 from fsel.report.paper.estimates import estimate_tables, group_name
-from fsel.report.paper.indices import fit_sentence, fit_table, scaling
+from fsel.report.paper.indices import fit_sentence, fit_table
 from fsel.report.paper.parts import Column, Paper, Plot, Table, decimals, in_units, p_value, prose, tabulate
 from fsel.report.paper.reliability import reliability_tables
 from fsel.report.plots import Figure

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from fsel.report.check import Json
-from fsel.report.fit_summary import headline
+from fsel.report.fit_summary import headline, scaling
 from fsel.report.paper.parts import Column, Table, count, decimals, interval, p_value, prose, share, tabulate
 from fsel.report.text import bounded, number, p_equals
 
@@ -40,14 +40,6 @@ def fit_table(models: Sequence[Json], n: int | None, criteria: bool = True) -> T
     columns = (Column("Model", "name"), *INDEX_COLUMNS, *(_CRITERIA if criteria else ()))
     note = prose("" if n is None else f"N = {n:,}.", _ABBREVIATIONS, scaling(models[0]["measures"]))
     return tabulate("Model Fit", model_rows(models), columns, note)
-
-
-def scaling(measures: Json) -> str:
-    if "chisq_scaled" not in measures:
-        return ""
-    return (
-        f"χ² is scaled, and CFI, TLI and RMSEA are the {'robust' if 'cfi_robust' in measures else 'scaled'} versions."
-    )
 
 
 def fit_sentence(measures: Json) -> str:

@@ -19,7 +19,8 @@ from fsel.report.paper.parts import (
     tabulate,
     under_headings,
 )
-from fsel.report.simulate import condition, rates_figure, rule_name
+from fsel.report.simulate import condition, rule_name
+from fsel.report.simulate_plot import rates_figure
 
 _MOST_PARAMETER_ROWS = 1_000
 _SIZE = Column("n", "n", count)
