@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 from pathlib import Path
 
 import harness
@@ -27,8 +28,10 @@ SIZES = {  # items, factors, rows, groups
     "items": (200, 10, 5_000, 2),
     "groups": (20, 4, 10_000, 20),
     "million": (30, 5, 1_000_000, 2),
+    "tenfold": (20, 4, 1_000, 2),  # with ten times the replications or the rival models
 }
 PLAIN, GROUPED = ("usual", "rows", "items"), ("usual", "rows", "items", "groups")
+REPEATED = (*PLAIN, "tenfold")
 EXTRAS = {"modindices": True, "residuals": True, "reliability": True}
 JOBS = {  # command, the share of gaps, options, sizes
     "check": ("check", 0, {}, PLAIN),
@@ -41,12 +44,12 @@ JOBS = {  # command, the share of gaps, options, sizes
     "fit-mlr": ("fit", 0, {"estimator": "mlr"}, PLAIN),
     "fit-mlr-gaps": ("fit", 0.02, {"estimator": "mlr"}, PLAIN),
     "fit-ordered": ("fit", 0.02, {"ordered": "all"}, PLAIN),
-    "fit-bootstrap": ("fit", 0, {"bootstrap": 1000, "seed": 1}, PLAIN),
+    "fit-bootstrap": ("fit", 0, {"bootstrap": 1000, "seed": 1}, REPEATED),
     "fit-cutoffs": ("fit", 0, {"cutoffs": True, "seed": 1}, PLAIN),
     "fit-bayes": ("fit", 0, {"estimator": "bayes", "seed": 1}, PLAIN),
     "fit-bayes-gaps": ("fit", 0.02, {"estimator": "bayes", "seed": 1}, PLAIN),
     "fit-bayes-hmc": ("fit", 0, {"estimator": "bayes", "std_lv": True, "seed": 1}, PLAIN),
-    "compare": ("compare", 0, {"lcv": True, "seed": 1}, PLAIN),
+    "compare": ("compare", 0, {"lcv": True, "seed": 1}, REPEATED),
     "compare-gaps": ("compare", 0.02, {"lcv": True, "seed": 1}, PLAIN),
     "compare-ordered": ("compare", 0.02, {"ordered": "all", "seed": 1}, PLAIN),
     "compare-bayes": ("compare", 0, {"bayes": True, "seed": 1}, PLAIN),
@@ -58,6 +61,8 @@ JOBS = {  # command, the share of gaps, options, sizes
     "explore": ("explore", 0.02, {"exclude": "site", "seed": 1}, PLAIN),
     "explore-ordered": ("explore", 0.02, {"exclude": "site", "ordered": "all", "seed": 1}, PLAIN),
     "refine": ("refine", 0.02, {"seed": 1}, PLAIN),
+    "simulate": ("simulate", 0, {"replications": 1000}, REPEATED),
+    "simulate-mlr": ("simulate", 0, {"replications": 200}, ("usual", "tenfold")),
     "describe": ("describe", 0.02, {}, (*PLAIN, "million")),
     "scores": ("scores", 0.02, {}, PLAIN),
     "scores-ordered": ("scores", 0.02, {"ordered": "all"}, PLAIN),
@@ -80,9 +85,32 @@ def inputs(job, size):
     if command == "compare" and "structures" not in options:
         models["cross"] = models["simple"] + f"f1 =~ y{items}\n"
         models["linked"] = models["simple"] + f"y2 ~~ y{items - 1}\n"
+        if size == "tenfold":
+            models |= {
+                f"link{item}": models["simple"] + f"y{item % 19 + 1} ~~ y{(item % 19 + 2 + item // 19) % 20 + 1}\n"
+                for item in range(27)
+            }
+    if size == "tenfold":
+        options = {key: value * 10 if key in ("bootstrap", "replications") else value for key, value in options.items()}
+    if command == "simulate":
+        return {"study": study(models["simple"], rows, "mlr" if "mlr" in job else "ml")}, data, options
     if command == "efa":
         options = {**options, "factors": factors}
     return ({} if command in ("efa", "explore") else models), data, options
+
+
+def study(model, rows, estimator):
+    population = model.replace("y", "0.7*y")
+    return f"""format = 1
+title = "Growth"
+seed = 1
+estimator = "{estimator}"
+grid.n = {rows}
+[populations.plain]
+model = {population!r}
+candidates.simple = {model!r}
+candidates.linked = {model + "y1 ~~ y2"!r}
+""".replace("'", '"')
 
 
 def call(job, models, data, options):
@@ -90,11 +118,13 @@ def call(job, models, data, options):
     if command in ("check", "diagram"):
         result = fsel.compile(model)
         return result.diagram() if command == "diagram" else result
+    if command == "simulate":
+        return fsel.simulate(tomllib.loads(models["study"]), **options)
     if command == "fit":
         result = fsel.compile(model).fit(data, **{key: value for key, value in options.items() if key != "report"})
         if "report" in options:
             with tempfile.TemporaryDirectory() as folder:
-                result.report(Path(folder, options["report"]))
+                result.save_report(Path(folder, options["report"]))
         return result
     arguments = {"compare": (models, data), "describe": (data, model), "efa": (data,), "explore": (data,)}
     return getattr(fsel, command)(*{"convert": (model,), **arguments}.get(command, (model, data)), **options)
@@ -121,7 +151,10 @@ def measure(job, size, folder):
         Path(folder, f"{name}.fa").write_text(text)
     data.astype(pd.Int8Dtype()).to_csv(Path(folder, "data.csv"), index=False)
     flags = [f"--{key.replace('_', '-')}" + ("" if value is True else f"={value}") for key, value in options.items()]
-    files = [*(f"{name}.fa" for name in models), *["data.csv"] * (job not in ("convert", "diagram"))]
+    files = [
+        *(f"{name}.fa" for name in models),
+        *["data.csv"] * (JOBS[job][0] not in ("convert", "diagram", "simulate")),
+    ]
     seconds, memory, status = run(["-m", "fsel", JOBS[job][0], *files, *flags], folder)
     if status == 124:
         return f"over {PATIENCE} s | | {memory:,} MB"

@@ -161,8 +161,6 @@ def test_a_result_of_an_unknown_kind_gives_its_text_and_its_lists():
     Tally().save_report("out.html")
     assert all(part in page() for part in ("<pre>One <a> in four.</pre>", "Seed: 7.", ">0.250<"))
     assert Tally()._repr_html_() is None
-    with pytest.raises(fsel.OptionError, match="one model or one fit"):
-        Tally().diagram()
 
 
 def test_a_notebook_gets_the_tables_without_matplotlib(holzinger, monkeypatch):

@@ -21,9 +21,8 @@ from fsel.report.files import PathLike, check_target, write_file
 from fsel.report.html.page import Provenance, html_fragment, html_page
 from fsel.report.paper.kinds import paper_of
 from fsel.report.paper.parts import Paper
-from fsel.report.plots import Figure, check_plot_target, saved
+from fsel.report.plots import Figure, check_plot_target, live_text, saved
 from fsel.report.tables.formats import table_writer
-from fsel.report.vector import live_text
 
 _KINDS = {
     "Model": "check",

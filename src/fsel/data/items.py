@@ -15,12 +15,12 @@ from fsel.data.options import DataOptions
 from fsel.data.screening import likely_codes
 from fsel.data.table import Table
 from fsel.diagnostics import DataError, OptionError, counted, listing
+from fsel.syntax.literals import numbered
 
 FEWEST_ITEMS = 3
 MOST_ITEMS = 1_000
 
 _RANGE_MARK = re.compile(r"\s*(?:\.{2,3}|[:–-])\s*")
-_NUMBERED = re.compile(r"(.*?)([0-9]{1,9})(\D*)")
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?id|id[\W_].*|index|unnamed: \d+"
     r"|(subj(ect)?|case|participant|respondent|row)[\W_]?(id|n[or]|num(ber)?)?)|.*[a-z]I[Dd]"
@@ -97,7 +97,7 @@ def _range(table: Table, columns: Sequence[str], first: str, last: str) -> Seque
 
 
 def _numbered(name: str) -> tuple[tuple[str, str], int] | None:
-    match = _NUMBERED.fullmatch(name[:200])
+    match = numbered(name)
     return ((match[1], match[3]), int(match[2])) if match else None
 
 
@@ -169,9 +169,9 @@ def _off_scale(columns: Sequence[_Column]) -> Iterator[tuple[str, str]]:
     agreed = 3 * sum((column.low, column.high) == (low, high) for column in columns) >= 2 * len(columns)
     stems = {column.name: re.sub(r"\d.*", "#", column.name) for column in columns}
     kin = Counter(stems.values())
-    numbered = 2 * sum(count for count in kin.values() if count > 1) > len(columns)
+    serial = 2 * sum(count for count in kin.values() if count > 1) > len(columns)
     for column in columns:
-        stranger = numbered and kin[stems[column.name]] == 1
+        stranger = serial and kin[stems[column.name]] == 1
         if ratings:
             beyond = max(low - column.low, column.high - high)
             odd = not column.rating or beyond > (0 if agreed else 2) or 3 * (column.high - column.low) <= high - low

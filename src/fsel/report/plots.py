@@ -3,7 +3,7 @@
 import io
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -75,3 +75,8 @@ def _matplotlib(module: str = "matplotlib") -> Any:
 
 def _styled() -> Any:
     return _matplotlib().rc_context(_STYLE)
+
+
+def live_text() -> AbstractContextManager[Any]:
+    """Within this, SVG holds text, not outlines: it can be edited, and the viewer's fonts cover every script."""
+    return _matplotlib().rc_context({"svg.fonttype": "none"})

@@ -1,6 +1,5 @@
 """Parse lavaan's syntax by `grammar/lavaan.lark`."""
 
-import math
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -10,6 +9,7 @@ from lark import Lark, Token, Transformer, UnexpectedToken
 
 from fsel.diagnostics import ModelError, Source, Span, did_you_mean, limits
 from fsel.syntax import lines
+from fsel.syntax.literals import number
 from fsel.syntax.source import grammar_text
 from fsel.syntax.terms import read_terms
 from fsel.syntax.tree import (
@@ -136,9 +136,7 @@ class _Builder(Transformer[Token, Any]):
         return Name(items[0][1:-1], quoted=True, span=items[0].value)
 
     def number(self, items: list[Token]) -> Number:
-        if not math.isfinite(value := float(items[0])):
-            raise ModelError("number-too-large", "This number is too large.", "The limit is 1e308.", items[0].value)
-        return Number(value, span=items[0].value)
+        return Number(number(items[0], items[0].value), span=items[0].value)
 
     def string(self, items: list[Token]) -> Text:
         return Text(items[0][1:-1], span=items[0].value)

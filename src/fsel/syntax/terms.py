@@ -2,11 +2,11 @@
 
 import math
 import operator
-import re
 from collections.abc import Callable
 from typing import Any
 
 from fsel.diagnostics import ModelError, did_you_mean, limits
+from fsel.syntax.literals import numbered
 from fsel.syntax.tree import CONSTANT, Call, Chain, Expression, Modifier, Name, Number, Setting, Term, Text
 
 _NUMERIC = ("start", "lower", "upper", "ssp")
@@ -24,7 +24,6 @@ _FUNCTIONS: dict[str, Callable[[float], float]] = {
     "exp": math.exp,
     "log": math.log,
 }
-_NUMBERED = re.compile(r"(.*?)([0-9]{1,9})([^0-9]*)")
 
 
 def read_terms(side: Expression, op: str | None) -> tuple[Term, ...]:
@@ -127,7 +126,7 @@ def _constant(node: Expression) -> float:
 
 def _between(first: Term, last: Term) -> list[Term]:
     """The terms that `first ... last` leaves unwritten. They take the modifiers that both ends share."""
-    start, end = _NUMBERED.fullmatch(first.name[:200]), _NUMBERED.fullmatch(last.name[:200])
+    start, end = numbered(first.name), numbered(last.name)
     if not start or not end or start.group(1, 3) != end.group(1, 3) or int(start[2]) >= int(end[2]):
         cause = f"{first.name} ... {last.name} is not a range."
         remedy = "Its ends differ only in a number, which rises: y1 ... y4."

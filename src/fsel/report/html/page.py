@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 
 from fsel.diagnostics import FselError
 from fsel.report.paper.parts import Number, Paper, Plot, Symbol, text_of
-from fsel.report.plots import figure_bytes
+from fsel.report.plots import figure_bytes, live_text
 from fsel.report.text import printable
-from fsel.report.vector import live_text
 
 _PACKAGES = ("fsel", "numpy", "scipy", "numba", "pandas", "matplotlib")
 

@@ -10,11 +10,11 @@ from lark.exceptions import VisitError
 
 from fsel.diagnostics import ModelError, Source, Span, did_you_mean, limits, listing
 from fsel.syntax.lines import span_of
+from fsel.syntax.literals import number
 from fsel.syntax.mplus.commands import Command, unsupported
 from fsel.syntax.mplus.defaults import Cell, path_label
 from fsel.syntax.mplus.mentions import Key, Reader
 from fsel.syntax.mplus.names import counted_off
-from fsel.syntax.mplus.setup import number
 from fsel.syntax.tree import Call, Chain, Constraint, Definition, Expression, Name, Number
 
 FUNCTIONS = {name: name for name in ("exp", "log", "log10", "sqrt", "abs", "sin", "cos", "tan")} | {"phi": "pnorm"}

@@ -10,9 +10,10 @@ from lark import Token
 
 from fsel.diagnostics import ModelError, Source, Span, counted, limits
 from fsel.syntax.lines import span_of
+from fsel.syntax.literals import number
 from fsel.syntax.mplus.commands import unsupported
 from fsel.syntax.mplus.names import Names, counted_off, new_names
-from fsel.syntax.mplus.setup import Setup, number
+from fsel.syntax.mplus.setup import Setup
 from fsel.syntax.tree import CONSTANT
 
 Key = tuple[str, str, str]

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterable, Sequence
 
 from fsel.diagnostics import ModelError, Span, did_you_mean, limits, listing
-
-_NUMBERED = re.compile(r"(.*?)([0-9]{1,9})([^0-9]*)")
+from fsel.syntax.literals import numbered
 
 
 def counted_off(first: str, last: str, span: Span | None) -> list[str]:
     """New names: y1-y4, y01-y12, 1-4 or itema-itemd."""
-    start, end = _NUMBERED.fullmatch(first[:200]), _NUMBERED.fullmatch(last[:200])
+    start, end = numbered(first), numbered(last)
     if start and end and (start[1] + start[3]).casefold() == (end[1] + end[3]).casefold():
         if 0 <= int(end[2]) - int(start[2]) < 10 * limits.VARIABLES:
             numbers = range(int(start[2]), int(end[2]) + 1)

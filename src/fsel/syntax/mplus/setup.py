@@ -1,6 +1,5 @@
 """The DATA, VARIABLE and ANALYSIS commands. An option is obeyed, known not to matter, or refused by name."""
 
-import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -184,9 +183,3 @@ def _set_summaries(setup: Setup, size: _Option) -> None:
         raise ModelError("bad-option", cause, "", size.span)
     setup.means &= "MEANS" in setup.summaries
     setup.options |= {"cov": True, "n": int(size.text)}
-
-
-def number(text: str, span: Span | None) -> float:
-    if not math.isfinite(value := float(text)):
-        raise ModelError("number-too-large", "This number is too large.", "The limit is 1e308.", span)
-    return value
