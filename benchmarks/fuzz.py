@@ -11,14 +11,16 @@ import sys
 import tempfile
 import time
 import traceback
+from contextlib import suppress
 from pathlib import Path
 
 import harness  # noqa: F401
 
 import fsel
+from fsel.data.items import choose_items
 from fsel.data.options import DataOptions
 from fsel.data.read import open_table
-from fsel.data.sample import draw_sample
+from fsel.data.sample import draw_ordered, draw_sample
 from fsel.estimate.bayes.settings import checked_settings
 from fsel.estimate.bayes.target import make_target
 from fsel.simulation.read import read_study
@@ -79,6 +81,11 @@ def read_data(path):
             draw_sample(table, ["x1", "x2", "x3"], options).moments  # noqa: B018
         except fsel.FselError:
             continue
+    assert table.size == len(table.cells(0))
+    assert all(map(table.place, range(table.size)))
+    with suppress(fsel.FselError):
+        choose_items(table, (), (), DataOptions())
+    draw_ordered(table, ["x1", "x2", "x3"], DataOptions(), ["x1", "x2", "x3"]).responses()[0].spread()
 
 
 def priors_reader():

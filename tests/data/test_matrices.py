@@ -68,6 +68,7 @@ def test_frames_and_workbooks(tmp_path):
         ("X,M,Y\n1\n.5,1\n-.3,oops,1\n", "row Y: column M holds 'oops'"),
         ("X,M,Y\n" + "1,2,4\n" * 9, "not a square matrix"),
         ("1\n.5 1\n", "no names"),
+        ("XM,YY\nSD,1,2\nSD,1", "not a square matrix"),
         (",X,M,Y\nX,about 1\nM,.5,1\nY,-.3,.4,1\n", "row X: column X holds 'about 1'"),
         ("X 1\nM .5 1\nY -.3 .4 1\nspread 2 1.5 3\n", "need the names M and SD"),
         ("X .8\nM .5 .7\nY -.3 .4 .9\nSD 2 1.5 3\n", "neither 1 nor"),

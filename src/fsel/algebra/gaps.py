@@ -57,6 +57,7 @@ class Filled(NamedTuple):
 
 def sort_rows(data: Array, centre: Array, compress: bool = True) -> Gaps:
     """Arrange data (n, p), NaN where missing, by pattern."""
+    data = np.ascontiguousarray(data)
     absent = np.isnan(data)
     order, starts = sort_patterns(absent)
     counts = np.diff(np.r_[starts, len(data)])

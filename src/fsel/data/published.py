@@ -166,7 +166,7 @@ def _take_rows(header: list[str], rows: list[_Row]) -> dict[str, list[str]]:
     taken = {}
     size = max(len(row.cells) for row in rows)
     for end in (-1, 0):
-        while len(rows) > size - bool(header) and (kind := _statistic(rows[end].label)):
+        while len(rows) > max(0, size - bool(header)) and (kind := _statistic(rows[end].label)):
             if rows[end].label in header or (len(rows) == size and len(rows[end].label) == 1 and kind != "mean"):
                 break
             taken[kind] = rows.pop(end).cells
