@@ -8,6 +8,7 @@ from support import M3
 import fsel
 from fsel.algebra.patterns import by_pattern
 from fsel.data.delimited import DelimitedTable
+from fsel.estimate import engine
 from fsel.estimate.bayes import posterior
 from fsel.estimate.bayes.bridge import log_marginal_change
 from fsel.estimate.bayes.settings import PriorSettings
@@ -87,3 +88,20 @@ def test_moved_draws_give_the_marginal_likelihood_of_a_new_run(holzinger):
     other = first.target.with_settings(PriorSettings(second.target.settings.given))
     change = log_marginal_change(first.target, other, first.kept, first.logl)
     assert change.value == pytest.approx(second.log_marginal.value - first.log_marginal.value, abs=0.08)
+
+
+@pytest.mark.parametrize("share", [0.03, 0.4])
+def test_steps_without_the_missing_information_reach_the_same_optimum(holzinger, monkeypatch, share):
+    data = holzinger.filter(regex=r"^x\d")
+    data = data.mask(np.random.default_rng(4).random(data.shape) < share)
+    usual = fsel.compile(M3).fit(data)
+    monkeypatch.setattr(engine, "_LARGE", 0)
+    rough = fsel.compile(M3).fit(data)
+    assert rough.converged
+    np.testing.assert_allclose(rough.parameters[["est", "se"]], usual.parameters[["est", "se"]], atol=1e-6)
+
+
+def test_a_large_dense_model_is_identified_only_with_its_anchors():
+    text = "".join(f"f{k} =~ a{k} + y1 ... y44\n" for k in range(6))
+    assert fsel.compile(text).identification.identified
+    assert not fsel.compile(text + "f0 =~ a1").identification.identified

@@ -19,6 +19,7 @@ from fsel.compiler.model import CompiledModel
 
 _CLEARLY_REGULAR = 1e-10
 _FLAT = 1e-12
+_SLOW_EXACTLY = 200
 
 
 class NullSpace(NamedTuple):
@@ -31,8 +32,8 @@ class NullSpace(NamedTuple):
 def null_space_of(model: CompiledModel, exact: bool = True) -> NullSpace:
     """A model with non-linear equalities or ordered items has no exact form here, and stays in floating point."""
     model = model.anchored() if model.axes else model
-    gram = _gram(model)
-    if reciprocal_condition(gram) > _CLEARLY_REGULAR:
+    gram = _gram(model, model.typical_values)
+    if reciprocal_condition(gram) > _CLEARLY_REGULAR or _regular_with_mixed_signs(model):
         return NullSpace(0, np.zeros(0, dtype=np.intp))
     slopes = model.map.slopes(np.arange(model.map.fixed.size))
     if exact and not model.equality_slopes.size and not model.table.thresholds:
@@ -45,21 +46,32 @@ def null_space_of(model: CompiledModel, exact: bool = True) -> NullSpace:
     return NullSpace(basis.shape[1], np.flatnonzero(moves))
 
 
-def _gram(model: CompiledModel) -> Array:
+def _regular_with_mixed_signs(model: CompiledModel) -> bool:
+    """Many positive cross-loadings make the factors look alike, which is poor conditioning and no loss of rank."""
+    if model.restrictions or model.map.size < _SLOW_EXACTLY:
+        return False
+    values, cells = model.typical_values.copy(), model.table.loadings
+    values[:, cells] *= np.random.default_rng(0).choice([-0.5, 0.5], len(cells))
+    fixed = model.map.fixed.copy()
+    fixed[:, model.table.covariate_cells] = values[:, model.table.covariate_cells]
+    return reciprocal_condition(_gram(model, model.map.values(model.map.nearest(values), fixed))) > _CLEARLY_REGULAR
+
+
+def _gram(model: CompiledModel, values: Array) -> Array:
     with np.errstate(all="ignore"):
-        gram = model.map.pull_matrix(_ordinal_gram(model) if model.table.thresholds else _normal_gram(model))
+        gram = model.map.pull_matrix((_ordinal_gram if model.table.thresholds else _normal_gram)(model, values))
     slopes = model.equality_slopes
     return gram + slopes.T @ slopes if slopes.size else gram
 
 
-def _normal_gram(model: CompiledModel) -> Array:
-    basis = implied(model.layout, model.typical_values).basis
+def _normal_gram(model: CompiledModel, values: Array) -> Array:
+    basis = implied(model.layout, values).basis
     return square_traces(blocks(basis.mT @ basis, model.directions))
 
 
-def _ordinal_gram(model: CompiledModel) -> Array:
+def _ordinal_gram(model: CompiledModel, values: Array) -> Array:
     layout = model.layout
-    values = with_residuals(layout, model.typical_values)
+    values = with_residuals(layout, values)
     slopes = model.statistics.slopes(layout, values, conditional(layout, values), model.directions)
     slopes[np.abs(slopes) < 1e-13] = 0  # what cancels must not be scaled up to look like information
     return slopes.mT @ slopes

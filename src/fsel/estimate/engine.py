@@ -1,7 +1,7 @@
 """The one engine: fit a compiled model to a batch of data sets. A single fit is a batch of one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +22,7 @@ _ENTRIES_AT_ONCE = 2_000_000
 _RESTARTS = (5, 13)
 """How many starts a doubtful member gets, and how many, in a thorough search, one that has still not converged."""
 _LAPS = 4
+_ROUGH_STEPS, _LARGE = 12, 80
 _WEAK = 12.0
 _POOR_RMSEA = 0.15
 
@@ -137,7 +138,23 @@ class _Search:
     def _minimize(self, start: Array, members: Index, scoring_steps: int = 2) -> Minimum:
         if self.problem.model.restrictions:
             return minimize_within(self.problem, start, members, self._gauges)
-        return minimize(self.problem, start, members, self._gauges, scoring_steps)
+        if self._rough is None:
+            return minimize(self.problem, start, members, self._gauges, scoring_steps)
+        best = minimize(self._rough, start, members, self._gauges, scoring_steps, _ROUGH_STEPS, rough=True)
+        if len(runs := np.flatnonzero(~best.converged & np.isfinite(best.value))):
+            for kept, new in zip(
+                best, minimize(self.problem, best.x[runs], members[runs], self._gauges, 0), strict=True
+            ):
+                kept[runs] = new
+        return best
+
+    @cached_property
+    def _rough(self) -> Problem | None:
+        """With gaps in a large model, many steps without the missing information cost less than one with it."""
+        loss = self.problem.loss
+        if isinstance(loss, Likelihood) and loss.moments.gaps and len(self.problem.map.moving) >= _LARGE:
+            return replace(self.problem, loss=replace(loss, rough=True))
+        return None
 
     def _improve(self, best: Minimum, runs: Index, members: Index, starts: list[Array], method: _Method) -> None:
         """Try each set of starts for these runs. A converged optimum beats any other; else the lower wins."""

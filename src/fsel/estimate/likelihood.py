@@ -21,6 +21,8 @@ from fsel.data.moments import Moments
 @dataclass(frozen=True, eq=False)
 class Likelihood:
     moments: Moments
+    rough: bool = False
+    """Leave the missing information out of the Hessian, which is then far cheaper (Lange 1995)."""
 
     def at(self, layout: Layout, values: Array, members: Index) -> "LikelihoodPoint":
         return LikelihoodPoint(self, layout, values, members)
@@ -42,7 +44,7 @@ class LikelihoodPoint:
         moments = loss.moments
         self.implied = implied(layout, values, moments.margins[0][members])
         self._precision, log_determinant = invert(self.implied.sigma)
-        self._weights = loss.weights[members]
+        self._weights, self._rough = loss.weights[members], loss.rough
         self._filled: dict[tuple[int, int], tuple[gapped.Gaps, gapped.Filled]] = {}
         self._target = with_constant(moments.cov[members]) if layout.means else moments.cov[members]
         misfit = np.einsum("...ij,...ij->...", self._precision, self._target) - layout.means
@@ -84,7 +86,7 @@ class LikelihoodPoint:
         bent = 2 * (bend(self.implied) - self._metric)
         hessian = pair_traces(blocks(self._slope, directions), blocks(bent, directions))
         hessian += information
-        for where, lost in self._missing_information(directions, observed=True):
+        for where, lost in () if self._rough else self._missing_information(directions, observed=True):
             hessian[where] -= lost
         return self._weighted(information), self._weighted(hessian)
 

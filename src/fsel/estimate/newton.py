@@ -41,8 +41,12 @@ def minimize(
     gauges: Sequence[Index] = (),
     scoring_steps: int = 2,
     iterations: int = ITERATIONS,
+    rough: bool = False,
 ) -> Minimum:
-    """`gauges` are sets of coordinates with one too many: each step leaves the best determined one of each alone."""
+    """`gauges` are sets of coordinates with one too many: each step leaves the best determined one of each alone.
+
+    With a `rough` Hessian, no step is taken on trust.
+    """
     count = len(start)
     best = Minimum(
         start.copy(), np.full(count, np.nan), np.zeros(count, bool), np.zeros(count, np.intp), np.ones(start.shape)
@@ -55,7 +59,9 @@ def minimize(
         step, exact = _step(here, x, scale, damping, held)
         gain = -np.einsum("bk,bk->b", here.gradient, step)
         # The error after a small Newton step is of its square, so that step can be taken unchecked.
-        close = exact & (gain < 3e-8) & (damping < 1e-8) & ((step * step * scale).max(-1, initial=0) < 1e-6)
+        close = (
+            exact & (gain < 3e-8 * (not rough)) & (damping < 1e-8) & ((step * step * scale).max(-1, initial=0) < 1e-6)
+        )
         done = (close | ((gain < 1e-14) & (damping < 1e-3))) & np.isfinite(here.value)
         over = done | ~np.isfinite(here.value) | (damping > 1e8) | (iteration == iterations)
         if iteration > _PATIENCE:
