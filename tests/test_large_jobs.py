@@ -14,6 +14,7 @@ from fsel.estimate.bayes.bridge import log_marginal_change
 from fsel.estimate.bayes.settings import PriorSettings
 from fsel.estimate.loss import ONLY
 from fsel.selection import dimension
+from fsel.selection.bootstrap import _plain
 
 
 @pytest.mark.parametrize(
@@ -105,3 +106,18 @@ def test_a_large_dense_model_is_identified_only_with_its_anchors():
     text = "".join(f"f{k} =~ a{k} + y1 ... y44\n" for k in range(6))
     assert fsel.compile(text).identification.identified
     assert not fsel.compile(text + "f0 =~ a1").identification.identified
+
+
+@pytest.mark.parametrize(
+    ("done", "reached", "alpha", "stops"),
+    [
+        (200, 1, 0.05, True),
+        (200, 4, 0.05, False),
+        (200, 0, 0.01, False),
+        (150, 0, 0.1, False),
+        (100, 50, 0.05, True),
+        (900, 50, 0.05, False),
+    ],
+)
+def test_a_slow_bootstrap_stops_only_far_from_its_level(done, reached, alpha, stops):
+    assert _plain(np.r_[np.full(reached, 9.0), np.ones(done - reached)], 5.0, False, alpha) == stops

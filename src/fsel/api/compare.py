@@ -71,7 +71,9 @@ def compare(
         write_structures(forms, write, [data])
     fitted = estimate_rivals(fittable, field.sample, str(chosen.estimator), progress)
     fits = {name: fit_of(name, own) for name, own in fitted.estimations.items()}
-    tester = Tester(fitted.solutions, field.sample, seed, chosen.bootstrap, chosen.per_df, progress, fitted)
+    tester = Tester(
+        fitted.solutions, field.sample, seed, chosen.bootstrap, chosen.per_df, progress, fitted, chosen.alpha
+    )
     pairs = [_with_priors(pair, field) for pair in tester.all(fitted.relations)]
     extras = Extras(
         _cross_validated(fits, folds, str(chosen.estimator), progress) if folds else {},

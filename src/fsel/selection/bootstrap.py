@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from fsel.algebra.linalg import Array
 from fsel.algebra.ram import observed_moments
@@ -20,6 +21,7 @@ _ROUND = 200
 _SLOW_ROUND = 50
 _NUMBERS_AT_ONCE = 4_000_000
 _CLEARLY_COMMON = 50
+_RISK = 1e-3
 
 
 class Bootstrap(NamedTuple):
@@ -54,12 +56,13 @@ def bootstrap(
     samples: int | None = None,
     progress: Progress | None = None,
     draw: Draw | None = None,
+    alpha: float = 0.05,
 ) -> Bootstrap:
     """How often the rival gains as much on the null model as it did, when the null model is true.
 
     Unless `draw` makes them, the samples are normal, with the real one's group sizes, gaps and covariates.
     If their number is left open and fits are slow, only those that could reach the observed difference are
-    fitted twice, and drawing stops once the answer is plain (after Besag and Clifford 1991).
+    fitted twice, and drawing stops once the answer at `alpha` is plain (after Besag and Clifford 1991).
     """
     observed = float(chisq_difference(null, rival, relation.contained)[0])
     gaps = null.moments.gaps is not None
@@ -70,7 +73,7 @@ def bootstrap(
     fixed = np.isin(model.observed, model.table.roles.covariates)
     starts = null.values[0], None if relation.singular else embed(rival.model, model, null.values).values[0]
     step, results = _step(null, relation, bool(draw)), np.zeros((3, 0))
-    while (done := results.shape[1]) < total and not (thrifty and _plain(results[0], observed, gaps)):
+    while (done := results.shape[1]) < total and not (thrifty and _plain(results[0], observed, gaps, alpha)):
         if progress:
             progress(task, done, total)
         count = min(step, total - done)
@@ -114,12 +117,13 @@ def _step(null: Solution, relation: Relation, by_rows: bool) -> int:
     return int(np.clip(_NUMBERS_AT_ONCE // (8 * moments.cov.size), 1, most))
 
 
-def _plain(differences: Array, observed: float, gaps: bool) -> bool:
-    """Whether many samples have reached the observed difference, or after much work none has come half way."""
-    if (differences >= observed).sum() >= _CLEARLY_COMMON:
+def _plain(differences: Array, observed: float, gaps: bool, alpha: float) -> bool:
+    """Whether so many samples have reached the difference, or after much work so few, that p is not near alpha."""
+    done, reached = int((~np.isnan(differences)).sum()), int((differences >= observed).sum())
+    if reached >= _CLEARLY_COMMON and special.bdtrc(reached - 1, done, alpha) < _RISK:
         return True
-    costly = len(differences) if gaps else np.isfinite(differences).sum()
-    return bool(len(differences) >= _ROUND and costly >= _SLOW_ROUND and not (differences > observed / 2).any())
+    costly = done if gaps else np.isfinite(differences).sum()
+    return bool(done >= _ROUND and costly >= _SLOW_ROUND and special.bdtr(reached, done, alpha) < _RISK)
 
 
 def _summary(observed: float, differences: Array, inadmissible: Array, stalled: Array) -> Bootstrap:

@@ -153,6 +153,8 @@ class Tester:
     progress: Progress | None = None
     fitted: Fitted | None = None
     """If given, the tests are those that suit its estimator."""
+    alpha: float = 0.05
+    """The level at which a slow bootstrap's answer must be plain before it stops."""
     _casewise: dict[str, Casewise] = field(default_factory=dict)
 
     def all(self, found: Sequence[Relation]) -> list[Pair]:
@@ -218,7 +220,8 @@ class Tester:
 
     def _bootstrap(self, relation: Relation) -> Bootstrap:
         null, rival = self.solutions[relation.restricted], self.solutions[relation.general]
-        return bootstrap(null, rival, relation, self.sample, self.seed, self.samples, self.progress, self._draw(null))
+        draw = self._draw(null)
+        return bootstrap(null, rival, relation, self.sample, self.seed, self.samples, self.progress, draw, self.alpha)
 
     def _draw(self, null: Solution) -> Draw | None:
         if self.fitted and self.fitted.summary.spreads:

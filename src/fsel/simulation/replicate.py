@@ -144,7 +144,8 @@ def _lcv(solution: Solution, data: Sample, seed: int) -> float:
 
 def _tests(cell: Cell, fits: Mapping[str, Estimation], criterion: str, seed: int) -> Array:
     names, against = list(fits), np.ones((len(fits), len(fits)))
-    tester = Tester({name: fit.solution for name, fit in fits.items()}, fits[names[0]].sample, seed)
+    alpha = min((rule.cutoff for rule in cell.rules if rule.criterion == criterion and rule.cutoff), default=0.05)
+    tester = Tester({name: fit.solution for name, fit in fits.items()}, fits[names[0]].sample, seed, alpha=alpha)
     for relation in cell.relations:
         loser, winner = relation[:2]
         wanted = any(rule.criterion == criterion and {loser, winner} <= set(rule.among) for rule in cell.rules)
