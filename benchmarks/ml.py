@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from harness import cfa_data, cfa_text, median_seconds, r_seconds, report, report_memory
@@ -30,11 +31,10 @@ def semopy_fit(text, data):
 
 def single(items, factors, n, target):
     text, data = cfa_text(items, factors), cfa_data(items, factors, n)
-    peers = {
-        "semopy": median_seconds(lambda: semopy_fit(text, data)),
-        "lavaan": r_seconds(LAVAAN.format(""), data, model=text),
-    }
-    ours = median_seconds(lambda: full_fit(text, data))
+    # In turns, since a shared machine's speed drifts.
+    turns = [[median_seconds(partial(fit, text, data), 0.5) for fit in (full_fit, semopy_fit)] for _ in range(9)]
+    ours, theirs = sorted(turns, key=lambda turn: turn[1] / turn[0])[4]
+    peers = {"semopy": theirs, "lavaan": r_seconds(LAVAAN.format(""), data, model=text)}
     report(f"full fit, {items} items, {factors} factors, n = {n:,}", ours, peers, target)
 
 

@@ -63,6 +63,12 @@ class Layout:
         return np.flatnonzero((self.kind == COVARIANCE) & (self.row == self.column))
 
     @cached_property
+    def covarying(self) -> Index:
+        """The variables that have a covariance cell."""
+        rows, columns = self.row[self.covariances], self.column[self.covariances]
+        return np.flatnonzero(np.bincount(np.concatenate([rows[rows != columns], columns[rows != columns]])))
+
+    @cached_property
     def intercepts(self) -> Index:
         return np.flatnonzero((self.kind == PATH) & (self.column == self.observed) & self.means)
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from fsel.algebra.linalg import correlations, lower_triangle
 from fsel.algebra.ram import observed_moments
 from fsel.api import options as keywords
@@ -123,7 +125,9 @@ class Fit(Drawable):
 
     @cached_property
     def parameters(self) -> "pd.DataFrame":
-        return frame(self._parameter_columns())
+        columns = self._parameter_columns()
+        arrays = {name: np.array(own) for name, own in columns.items() if not isinstance(own[0], str)}
+        return frame(columns | arrays, copy=False)  # quicker than pandas' own conversion and copy
 
     @property
     def vcov(self) -> "pd.DataFrame":

@@ -38,6 +38,7 @@ def leaves(value: Any) -> Iterator[Any]:
 
 
 def _kept(value: Any, name: str) -> Any:
+    if hasattr(value, "shape") and value.shape != ():
+        return Placeholder(name)
     many = isinstance(value, list | tuple) and any(hasattr(item, "iloc") for item in value[:1])
-    table = hasattr(value, "shape") and value.shape != ()
-    return Placeholder(name) if many or table or isinstance(value, Iterator) or hasattr(value, "cells") else value
+    return Placeholder(name) if many or isinstance(value, Iterator) or hasattr(value, "cells") else value

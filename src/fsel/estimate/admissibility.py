@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fsel.algebra.linalg import Array, Index, Mask, cholesky, correlations, diagonal
+from fsel.algebra.linalg import Array, Mask, cholesky, diagonal
 from fsel.algebra.ram import Layout, all_moments
 
 TOLERANCE = 1e-7
@@ -15,16 +15,10 @@ def relative_residuals(layout: Layout, values: Array) -> Array:
     return layout.covariance_matrix(values) / (total[..., :, None] * total[..., None, :])
 
 
-def covarying(layout: Layout) -> Index:
-    """The variables that have a covariance cell."""
-    cells = layout.covariances[layout.row[layout.covariances] != layout.column[layout.covariances]]
-    return np.flatnonzero(np.bincount(np.r_[layout.row[cells], layout.column[cells]], minlength=1))
-
-
 def admissible(layout: Layout, values: Array) -> Mask:
     """(b, g, c) to (b,)."""
-    own = covarying(layout)
-    block = correlations(layout.covariance_matrix(values)[..., own[:, None], own])
+    own = layout.covarying
+    block = layout.covariance_matrix(values)[..., own[:, None], own]
     fine = np.asarray((values[..., layout.variances] > 0).all((-2, -1)) & np.isfinite(cholesky(block)[1]).all(-1))
     if not fine.all():  # look closer: a boundary is admissible
         with np.errstate(all="ignore"):

@@ -15,6 +15,7 @@ from fsel.estimate.engine import Solution
 Measures = dict[str, Array]
 
 _CLOSE_FIT = 0.05
+_PERCENTILES = np.array([0.95, 0.05])
 _EXACT_NONCENTRALITY = 1e5
 """Past this χ², the noncentral distribution is as good as normal, and much quicker taken so."""
 
@@ -107,32 +108,34 @@ def rmsea_measures(chisq: Array, df: Array, n: Array) -> Measures:
     size = np.where(tested, n * df, np.inf)
     close = _CLOSE_FIT**2 * n * df
     with np.errstate(all="ignore"):
+        lower, upper = np.sqrt(_noncentralities(chisq, df) / size)
         return {
             "rmsea": np.sqrt(np.maximum(chisq - df, 0) / size),
-            "rmsea_ci_lower": np.sqrt(_noncentrality(chisq, df, 0.95) / size),
-            "rmsea_ci_upper": np.sqrt(_noncentrality(chisq, df, 0.05) / size),
+            "rmsea_ci_lower": lower,
+            "rmsea_ci_upper": upper,
             "rmsea_pvalue": np.where(tested, 1 - special.chndtr(chisq, df, close), np.nan),
         }
 
 
-def _noncentrality(chisq: Array, df: Array, probability: float) -> Array:
-    """The noncentrality at which `chisq` is the given quantile, or 0 if it is a lower one even at 0.
+def _noncentralities(chisq: Array, df: Array) -> Array:
+    """(2, b) those at which `chisq` is the 95th and the 5th percentile, or 0 if it is a lower one even at 0.
 
     Newton's method from the normal approximation; the derivative is half the difference to df + 2.
     """
-    result = np.where(np.isnan(chisq), np.nan, 0.0)
-    own = np.flatnonzero(special.chdtr(df, chisq) > probability)
-    x, df, z = chisq[own], df[own], special.ndtri(probability)
+    result = np.where(np.isnan(chisq), np.nan, np.zeros((2, 1)))
+    side, own = np.nonzero(special.chdtr(df, chisq) > _PERCENTILES[:, None])
+    x, df, probability = chisq[own], df[own], _PERCENTILES[side]
+    z = special.ndtri(probability)
     guess = np.maximum(x - df + 2 * z * z - z * np.sqrt(np.maximum(4 * x - 2 * df + 4 * z * z, 0)), 0)
     live = np.flatnonzero(x < _EXACT_NONCENTRALITY)
     for _ in range(50):
         below = special.chndtr(x[live], df[live], guess[live])
-        step = 2 * (below - probability) / (below - special.chndtr(x[live], df[live] + 2, guess[live]))
+        step = 2 * (below - probability[live]) / (below - special.chndtr(x[live], df[live] + 2, guess[live]))
         guess[live] = np.maximum(guess[live] + step, guess[live] / 10)
         live = live[np.abs(step) > 1e-4 * np.minimum(guess[live], 1) + 1e-9]
         if not len(live):
             break
-    result[own] = guess
+    result[side, own] = guess
     return result
 
 

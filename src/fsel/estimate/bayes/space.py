@@ -11,7 +11,6 @@ from scipy import linalg
 from fsel.algebra.linalg import Array, Index, Mask, cholesky
 from fsel.algebra.ram import COVARIANCE
 from fsel.compiler.model import CompiledModel
-from fsel.estimate.admissibility import covarying
 
 _NEWTON_STEPS = 25
 
@@ -102,7 +101,7 @@ class Space:
     @cached_property
     def covarying(self) -> list[Index]:
         """For each group, the variables with a covariance that is not fixed at 0."""
-        candidates = covarying(self.model.layout)
+        candidates = self.model.layout.covarying
         return [candidates[self.links(group, candidates).any(0)] for group in range(len(self.fixed))]
 
     def links(self, group: int, variables: Index) -> Mask:
