@@ -277,6 +277,7 @@ class Fit(Drawable):
         return modification_indices(self.solution)
 
     @cached_property
+    @one_thread
     def _reliability(self) -> Reliability:
         self._require_convergence()
         scores = self.sample.score_covariances() if self.sample.categories else None

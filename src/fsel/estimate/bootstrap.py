@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel.algebra.linalg import Array
+from fsel.algebra.linalg import Array, slices
 from fsel.compiler.model import CompiledModel
 from fsel.data.sample import Sample
 from fsel.diagnostics import DataError, Diagnostic, Progress
@@ -83,7 +83,9 @@ def bootstrap(estimation: Estimation, samples: int, seed: int, progress: Progres
             progress("Bootstrap", min(first + step, samples), samples)
     values = _facing(model, np.concatenate(found), original)
     with np.errstate(all="ignore"):
-        return Bootstrap(samples, seed, inadmissible, model.map.coordinates(values), *point_estimates(model, values))
+        parts = slices(len(values) or 1, model.table.groups * model.layout.variables**2, _CELLS_AT_ONCE // 10)
+        raw, std = map(np.concatenate, zip(*(point_estimates(model, values[part]) for part in parts), strict=True))
+    return Bootstrap(samples, seed, inadmissible, model.map.coordinates(values), raw, std)
 
 
 def _losses(estimation: Estimation, streams: list[np.random.SeedSequence]) -> Iterator[AnyLoss]:
