@@ -102,6 +102,12 @@ def slices(length: int, cost: int, budget: int = 1 << 17) -> Iterator[slice]:
     return (slice(first, first + step) for first in range(0, length, step))
 
 
+def psd_root(matrix: Array) -> Array:
+    """R with R Rᵀ = the symmetric matrix, its negative eigenvalues taken as 0."""
+    sizes, axes = np.linalg.eigh(matrix)
+    return axes * np.sqrt(np.maximum(sizes, 0))
+
+
 def outer(vectors: Array) -> Array:
     """v vᵀ: (..., p) to (..., p, p)."""
     return vectors[..., :, None] * vectors[..., None, :]

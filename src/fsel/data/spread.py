@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fsel.algebra.linalg import Array, Mask, slices
+from fsel.algebra.linalg import Array, Mask, psd_root, slices
 
 _AT_ONCE = 4096
 
@@ -33,10 +33,7 @@ class Spread:
     @cached_property
     def root(self) -> Array:
         """R (s, r) with R Rᵀ = Γ."""
-        if self.matrix is None:
-            return self.influences(slice(None))
-        sizes, axes = np.linalg.eigh(self.matrix)
-        return axes * np.sqrt(np.maximum(sizes, 0))
+        return self.influences(slice(None)) if self.matrix is None else psd_root(self.matrix)
 
     def times(self, columns: Array) -> Array:
         """Γ X for X (s, k)."""

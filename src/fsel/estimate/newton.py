@@ -59,9 +59,8 @@ def minimize(
         step, exact = _step(here, x, scale, damping, held)
         gain = -np.einsum("bk,bk->b", here.gradient, step)
         # The error after a small Newton step is of its square, so that step can be taken unchecked.
-        close = (
-            exact & (gain < 3e-8 * (not rough)) & (damping < 1e-8) & ((step * step * scale).max(-1, initial=0) < 1e-6)
-        )
+        small = (gain < 3e-8) & (damping < 1e-8) & ((step * step * scale).max(-1, initial=0) < 1e-6)
+        close = exact & small & (not rough)
         done = (close | ((gain < 1e-14) & (damping < 1e-3))) & np.isfinite(here.value)
         over = done | ~np.isfinite(here.value) | (damping > 1e8) | (iteration == iterations)
         if iteration > _PATIENCE:

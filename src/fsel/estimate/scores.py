@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from fsel.algebra.linalg import Array, Mask, diagonal, outer, slices
+from fsel.algebra.linalg import Array, Mask, diagonal, outer, psd_root, slices
 from fsel.algebra.patterns import sort_patterns
 from fsel.estimate.measurement import Measurement
 
@@ -85,8 +85,7 @@ def modal_scores(model: Measurement, lower: Array, upper: Array) -> Scored:
 
     Each latent response lies between `lower` and `upper` (n, p). They are equal for a continuous item, NaN in a gap.
     """
-    variances, vectors = np.linalg.eigh(model.factor_cov)
-    root = vectors * np.sqrt(np.maximum(variances, 0))
+    root = psd_root(model.factor_cov)
     sd = np.sqrt(diagonal(model.residual))
     slopes = model.loadings @ root / sd[:, None]
     values, se = np.full((2, len(lower), len(root)), np.nan)
@@ -112,14 +111,15 @@ def _modes(slopes: Array, lower: Array, upper: Array) -> tuple[Array, Array]:
     """For standard normal factors and residuals. The log-posterior is concave."""
     size, live = slopes.shape[1], np.arange(len(lower))
     modes, precision = np.zeros((len(lower), size)), np.empty((len(lower), size, size))
+    squares = outer(slopes)
     for _ in range(_NEWTON_STEPS):
         expected = modes[live] @ slopes.T
         pull, bend = _truncated(lower[live] - expected, upper[live] - expected)
-        precision[live] = np.eye(size) + np.tensordot(bend, outer(slopes), 1)
+        precision[live] = np.eye(size) + np.tensordot(bend, squares, 1)
         step = np.linalg.solve(precision[live], (pull @ slopes - modes[live])[..., None])[..., 0]
         length = np.abs(step).max(1, keepdims=True)
         modes[live] += step / np.maximum(length, 1)
-        if not len(live := live[length[:, 0] > 1e-7]):
+        if not len(live := live[length[:, 0] > 1e-8]):
             break
     return modes, np.linalg.inv(precision).astype(float, copy=False)
 

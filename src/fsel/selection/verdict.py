@@ -20,7 +20,6 @@ from fsel.selection.pairs import Pair
 
 _BARE_MENTION = 2.0
 """A difference in BIC below this is weak evidence (Kass and Raftery 1995)."""
-"""A log Bayes factor above this is positive evidence (Kass and Raftery 1995)."""
 _CLOSE_RMSEA = 0.005
 _INDICES = ("chisq", "cfi", "tli", "rmsea", "srmr")
 _TESTS = {"bootstrap": "the bootstrap test", "vuong": "Vuong's test"}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, special
 
-from fsel.algebra.linalg import Array, correlations, invert
+from fsel.algebra.linalg import Array, correlations, invert, psd_root
 from fsel.algebra.normal import row_logl
 from fsel.algebra.ram import implied, observed_moments
 from fsel.algebra.row_scores import arranged, row_scores
@@ -55,8 +55,7 @@ def vuong(restricted: Casewise, general: Casewise) -> Vuong:
     distinguishable = np.nan
     if np.isfinite(bread).all():
         products = np.block([[one.T @ other for other in both] for one in both])
-        sizes, axes = np.linalg.eigh(correlations(products))
-        root = (axes * np.sqrt(np.maximum(sizes, 0))).T * np.sqrt(np.diag(products))
+        root = psd_root(correlations(products)).T * np.sqrt(np.diag(products))
         distinguishable = weighted_chisq_tail(spread**2, np.linalg.eigvalsh(root @ bread @ root.T) ** 2)
     return Vuong(float(gains.var()), distinguishable, z, float(2 * special.ndtr(-abs(z))), 2 * spread)
 

@@ -51,7 +51,8 @@ def log_marginal_change(target: Target, other: Target, draws: Array, logl: Array
         gains = _log_posterior(other, u + shift) - _log_prior(target, u) - logl.ravel()
         weights = np.exp(gains - gains.max()).reshape(logl.shape)
         error = float(mean_error(weights) / weights.mean())
-        covered = np.isfinite(gains).all() and _inside(target, target.unbounded.parameters(u - shift)).all()
+        back = target.unbounded.parameters(u - shift)
+        covered = np.isfinite(gains).all() and _inside(target, back, target.space.values(back)).all()
     if not (covered and weights.std() < _UNEVEN * weights.mean() and error < _MOVED_ERROR):
         return None
     return LogEstimate(float(gains.max() + np.log(weights.mean())), error)
@@ -86,9 +87,10 @@ def _log_prior(target: Target, u: Array) -> Array:
 
 def _log_posterior(target: Target, u: Array) -> Array:
     x, likelihood = target.unbounded.parameters(u), target.likelihood
-    density = likelihood.total(likelihood.precisions(target.space.values(x))) + _log_prior(target, u)
-    return np.where(_inside(target, x) & np.isfinite(density), density, -np.inf)
+    values = target.space.values(x)
+    density = likelihood.total(likelihood.precisions(values)) + _log_prior(target, u)
+    return np.where(_inside(target, x, values) & np.isfinite(density), density, -np.inf)
 
 
-def _inside(target: Target, x: Array) -> Mask:
-    return target.space.allows(target.space.values(x)) & target.mirrors.aligned(x)
+def _inside(target: Target, x: Array, values: Array) -> Mask:
+    return target.space.allows(values) & target.mirrors.aligned(x)

@@ -136,7 +136,6 @@ def make_target(
     anchor = solution.values[0]
     if not (solution.converged[0] and (solution.admissible[0] or model.restrictions)):
         with np.errstate(all="ignore"):
-            member = ONLY
-            anchor = solution.problem.values(Starts(solution.problem)(member), member)[0]
+            anchor = solution.problem.values(Starts(solution.problem)(ONLY), ONLY)[0]
     space, units = Space(model, solution.problem.fixed[0], anchor), units_of(model, moments)
     return Target(space, assign_priors(space, units, settings), moments, rows, units, settings)
