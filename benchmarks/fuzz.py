@@ -20,12 +20,13 @@ import fsel
 from fsel.data.items import choose_items
 from fsel.data.options import DataOptions
 from fsel.data.read import open_table
-from fsel.data.sample import draw_ordered, draw_sample
+from fsel.data.reading import Variables, read_dataset
 from fsel.estimate.bayes.settings import checked_settings
 from fsel.estimate.bayes.target import make_target
 from fsel.simulation.read import read_study
 from fsel.syntax.toml import toml_file
 
+ITEMS = ["x1", "x2", "x3"]
 EXAMPLES = Path(__file__).parents[1] / "examples"
 SLOW = 20
 MEMORY = 4 << 30
@@ -78,19 +79,19 @@ def read_data(path):
     table = open_table(path)
     for options in (DataOptions(), DataOptions(group="sex"), DataOptions(cov=True, n=50)):
         try:
-            draw_sample(table, ["x1", "x2", "x3"], options).moments  # noqa: B018
+            read_dataset(table, Variables(ITEMS, [ITEMS]), options).moments  # noqa: B018
         except fsel.FselError:
             continue
     assert table.size == len(table.cells(0))
     assert all(map(table.place, range(table.size)))
     with suppress(fsel.FselError):
         choose_items(table, (), (), DataOptions())
-    draw_ordered(table, ["x1", "x2", "x3"], DataOptions(), ["x1", "x2", "x3"]).responses()[0].spread()
+    read_dataset(table, Variables(ITEMS, [ITEMS], ordered=ITEMS), DataOptions()).responses()[0].spread()
 
 
 def priors_reader():
     model = fsel.compile(EXAMPLES / "holzinger.fa", meanstructure=True).compiled
-    rows = draw_sample(open_table(EXAMPLES / "holzinger.csv"), model.observed, DataOptions())
+    rows = read_dataset(open_table(EXAMPLES / "holzinger.csv"), Variables(model.observed), DataOptions())
     return lambda path: make_target(model, rows.moments, rows.rows, checked_settings(toml_file(path)))
 
 

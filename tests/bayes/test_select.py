@@ -73,7 +73,7 @@ def test_a_holdout_compares_the_two_models_on_unseen_rows(run, write):
     data = generated(600, 0.5, 0)
     found = fsel.select(PLAIN, data, candidates="all", holdout=0.5, draws=500, seed=1)
     holdout = found.to_dict()["holdout"]
-    unseen = data.drop(found.sample.table.rows)
+    unseen = data.drop(found.sample.positions[0])
     assert found.sample.n == len(unseen) == holdout["data"]["rows_used"] == 300
     by_name = {model["name"]: model["measures"] for model in holdout["comparison"]["models"]}
     assert by_name["selected"]["chisq"] == pytest.approx(found.model.fit(unseen).measures["chisq"], abs=1e-4)

@@ -65,7 +65,7 @@ def test_items_that_miss_an_end_of_their_scale_pass(holzinger):
 def test_a_missing_code_is_not_taken_for_another_scale():
     data = survey()
     data.loc[:4, "q2"] = 99
-    with pytest.raises(fsel.DataError, match=r"99 in q2.*--na"):
+    with pytest.raises(fsel.DataError, match=r"q2 holds 99.*--na"):
         fsel.efa(data, 3)
     assert fsel.efa(data, 3, na=99).items == list(data)
 

@@ -215,7 +215,7 @@ def test_one_hopeless_data_set_does_not_spoil_a_batch(holzinger):
     model = fsel.compile(M3)
     rows = np.stack([holzinger[model.observed].to_numpy()] * 3)
     rows[1, :, 2] = rows[1, :, 1]
-    with pytest.warns(fsel.FselWarning, match="1 of 3 data sets did not converge"):
+    with pytest.warns(fsel.FselWarning, match="1 of 3 data sets could not be fitted"):
         batch = model.fit_many(rows)
     assert batch.measures.converged.tolist() == [True, False, True]
     assert batch.measures.chisq[2] == pytest.approx(85.30552, abs=1e-4)

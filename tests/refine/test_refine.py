@@ -11,7 +11,7 @@ import fsel
 from fsel.api.prepare import prepare
 from fsel.data.options import DataOptions
 from fsel.data.read import open_table
-from fsel.data.split import split
+from fsel.data.rows import held_back
 from fsel.selection.folds import assign_folds
 from fsel.selection.lcv import cross_validate_model
 
@@ -38,6 +38,11 @@ def items(first, last):
     return {f"y{i}" for i in range(first, last + 1)}
 
 
+def with_removed_items(result):
+    """Put back as unrelated to the rest, as they are in the search's own scores."""
+    return result.selected + "".join(f"\n{item} ~~ {item}" for item in result.to_dict()["unplaced"])
+
+
 def direct_lcv(text, data, **options):
     model, sample = prepare(fsel.compile(text).compiled, open_table(data), DataOptions())
     return cross_validate_model(model, assign_folds(sample, **options)).score.lcv
@@ -52,7 +57,7 @@ def test_misplaced_and_useless_items_are_recovered(seed, missing):
     assert list(result.key.item[result.key.reversed]) == ["y2"]
     assert result.exploratory
     assert "optimistic" in str(result)
-    assert result.lcv == pytest.approx(direct_lcv(result.selected, data, folds=5, seed=seed), abs=1e-7)
+    assert result.lcv == pytest.approx(direct_lcv(with_removed_items(result), data, folds=5, seed=seed), abs=1e-7)
 
 
 def test_a_scale_of_unrelated_items_is_dropped():
@@ -60,7 +65,7 @@ def test_a_scale_of_unrelated_items_is_dropped():
     result = fsel.refine(TRUE + "\nh =~ y11 + z1 + z2", data, seed=1, folds=3)
     assert list(result.path.action) == ["start", "drop"]
     assert result.to_dict()["unplaced"] == ["y11", "z1", "z2"]
-    assert result.lcv == pytest.approx(direct_lcv(result.selected, data, folds=3, seed=1), abs=1e-7)
+    assert result.lcv == pytest.approx(direct_lcv(with_removed_items(result), data, folds=3, seed=1), abs=1e-7)
 
 
 def test_a_sound_model_is_left_alone():
@@ -134,7 +139,7 @@ def test_a_reversed_first_item_does_not_turn_its_scale():
 
 def test_rows_kept_back_have_no_say_in_the_search():
     data, text = planted(1, 400), "f =~ y1 ... y4\ng =~ y5 ... y10"
-    scrambled, kept_back = data.copy(), split(open_table(data), 0.5, 7)[1].rows
+    scrambled, kept_back = data.copy(), np.flatnonzero(held_back(len(data), 0.5, 7))
     scrambled.iloc[kept_back] = data.iloc[kept_back].rename(columns={"y5": "y10", "y10": "y5"})[data.columns].to_numpy()
     true, false = (fsel.refine(text, own, holdout=0.5, seed=7) for own in (data, scrambled))
     assert list(true.path.lcv) == list(false.path.lcv)

@@ -85,7 +85,7 @@ def test_ways_to_write_a_range(words):
 
 def test_any_name_survives_in_a_written_key():
     names = ("plain", "two words", "a, b # 5%", "wide  gap")
-    text = model_text(key_directives(names, None)) + "f =~ " + " + ".join(f"`{name}`" for name in names)
+    text = model_text(key_directives(names, (), None)) + "f =~ " + " + ".join(f"`{name}`" for name in names)
     assert fsel.compile(text).compiled.options.reverse == names
 
 

@@ -4,8 +4,9 @@ import pytest
 from support import EXAMPLES, M3
 
 import fsel
+from fsel.data.missing_codes import MissingCodes
 from fsel.data.read import open_table
-from fsel.data.split import split
+from fsel.data.rows import held_back
 from fsel.data.where import meets
 
 PEOPLE = pd.DataFrame({"age": [17, 18, np.nan, 40, -9], "home town": ["Oslo", "New York", "Oslo", None, "in"]})
@@ -28,7 +29,8 @@ PEOPLE = pd.DataFrame({"age": [17, 18, np.nan, 40, -9], "home town": ["Oslo", "N
     ],
 )
 def test_conditions(condition, rows):
-    assert np.flatnonzero(meets(open_table(PEOPLE), condition, ["-9"])).tolist() == rows
+    table = open_table(PEOPLE)
+    assert np.flatnonzero(meets(table, condition, MissingCodes(table, ["-9"]))).tolist() == rows
 
 
 @pytest.mark.parametrize(
@@ -47,7 +49,7 @@ def test_conditions(condition, rows):
 )
 def test_bad_conditions(condition, words):
     with pytest.raises(fsel.FselError, match=words):
-        meets(open_table(PEOPLE), condition)
+        meets(table := open_table(PEOPLE), condition, MissingCodes(table, []))
 
 
 def test_where_is_the_fit_of_those_rows_whatever_the_others_hold(holzinger):
@@ -65,7 +67,7 @@ def test_the_parts_share_no_row_whatever_else_is_asked(holzinger):
     explore, confirm = rows(part="explore"), rows(part="confirm")
     assert explore == set(range(301)) - confirm
     assert rows(part="confirm", where="sex == 1") == confirm & set(np.flatnonzero(holzinger.sex == 1))
-    assert rows(part="confirm", split_seed=7, split_share=0.4) == set(split(open_table(holzinger), 0.4, 7)[1].rows)
+    assert rows(part="confirm", split_seed=7, split_share=0.4) == set(np.flatnonzero(held_back(301, 0.4, 7)))
 
 
 def test_a_holdout_within_a_part_stays_inside_it(holzinger):
@@ -98,7 +100,7 @@ def test_every_command_takes_the_same_rows(command, run, holzinger):
     files = {"MODEL": EXAMPLES / "holzinger.fa", "DATA": EXAMPLES / "holzinger.csv"}
     rows = "--where", "ageyr < 16", "--part", "confirm", "--split-seed", 2, "--split-share", 0.8
     data = run(*(files.get(word, word) for word in command.split()), *rows, "--json").json["data"]
-    assert data["rows_used"] == (holzinger.ageyr[split(open_table(holzinger), 0.8, 2)[1].rows] < 16).sum()
+    assert data["rows_used"] == (holzinger.ageyr[held_back(301, 0.8, 2)] < 16).sum()
     assert (data["rows_read"], data["part"], data["split_seed"]) == (301, "confirm", 2)
 
 

@@ -1,24 +1,31 @@
 """One model fitted to many data sets at once."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from fsel.api import options as keywords
 from fsel.api.columns import estimate_columns, naming_columns
-from fsel.api.fit import require_estimable, require_identified
-from fsel.api.prepare import refuse_factor_columns, sample_for, suited
+from fsel.api.fit import require_identified
+from fsel.api.prepare import prepare, suited
 from fsel.api.result import Result, frame, one_thread, records
-from fsel.data.many import many_moments, tables_of, with_group_order
+from fsel.compiler.remedies import identify
+from fsel.data.dataset import Dataset
+from fsel.data.many import Failures, plain_moments, read_many, sources_of
 from fsel.data.options import DataOptions
-from fsel.data.read import Data
-from fsel.data.table import Table
-from fsel.diagnostics import Diagnostic, counted
+from fsel.data.read import Data, open_table
+from fsel.diagnostics import DataError, Diagnostic, counted, listing
 from fsel.estimate.engine import Solution
-from fsel.estimate.estimators import Estimation, estimate_many, fit_loss, joined_solution, with_rotation
+from fsel.estimate.estimators import (
+    Estimation,
+    estimate_usable,
+    fit_loss,
+    joined_solution,
+    with_rotation,
+)
 from fsel.estimate.inference import Estimates, estimates, ml_covariance
 from fsel.estimate.likelihood import Likelihood
 from fsel.estimate.measures import ml_measures
@@ -34,27 +41,54 @@ _ENTRIES_AT_ONCE = 200_000
 def fit_batch(model: "Model", data_sets: Iterable[Data], options: Mapping[str, Any]) -> "Batch":
     known = (*keywords.MODEL_KEYWORDS, *keywords.keywords_of(DataOptions), "estimator")
     keywords.refuse_unknown(options, known, "fit_many")
-    estimator = keywords.pick(keywords.FitOptions, options).estimator
-    tables = tables_of(data_sets, model.observed)
-    refuse_factor_columns(model.compiled, tables[0])
-    if estimator not in (None, "ml") or model.compiled.table.thresholds:
-        return _from_rows(model, tables, keywords.pick(DataOptions, options), estimator)
-    moments, example, notes = many_moments(tables, model.observed, keywords.pick(DataOptions, options))
-    compiled = suited(model.compiled, example)
-    require_estimable(model, compiled, example.missing)
-    return Batch(with_rotation(fit_loss(compiled, Likelihood(moments))), notes)
+    sources = sources_of(data_sets, model.observed)
+    if model.script is not None:
+        model, options, sources = _bound_to_script(model, sources, options)
+    estimator, reading = keywords.pick(keywords.FitOptions, options).estimator, keywords.pick(DataOptions, options)
 
+    def read(source: Data) -> Dataset:
+        if isinstance(source, Unusable):
+            raise source.error
+        compiled, sample = prepare(model.compiled, open_table(source), reading)
+        if sample.unseen:
+            identify(compiled).require()
+        if not sample.categories and sample.missing == "listwise":
+            _ = sample.moments  # refuses singular data
+        return sample
 
-def _from_rows(model: "Model", tables: Sequence[Table], options: DataOptions, estimator: str | None) -> "Batch":
-    """The estimators that need more of each data set than its moments."""
-    samples = [sample_for(model.compiled, table, options) for table in tables]
-    missing = next((sample.missing for sample in samples if sample.missing != "listwise"), "listwise")
-    samples = [replace(with_group_order(sample, samples[0]), missing=missing) for sample in samples]
-    compiled = suited(model.compiled, samples[0])
+    plain = estimator in (None, "ml") and not model.compiled.table.thresholds
+    with suppress(DataError):
+        if plain and (moments := plain_moments(sources, first := read(sources[0]))) is not None:
+            require_identified(model, compiled := suited(model.compiled, first))
+            return Batch(with_rotation(fit_loss(compiled, Likelihood(moments))), first.notes)
+    samples, failures = read_many(sources, read)
+    compiled = suited(model.compiled, min(samples.values(), key=lambda sample: len(sample.unseen)))
     require_identified(model, compiled)
-    fits = estimate_many(compiled, samples, estimator)
-    notes = dict.fromkeys(note for fit in fits for note in (*fit.sample.notes, *fit.notes))
-    return Batch(joined_solution(fits), notes, fits)
+    fits, refused = estimate_usable(compiled, samples, estimator)
+    notes = dict.fromkeys(note for fit in fits.values() for note in (*fit.sample.notes, *fit.notes))
+    return Batch(joined_solution(list(fits.values())), notes, list(fits.values()), failures | refused)
+
+
+def _bound_to_script(
+    model: "Model", sources: list[Data], options: Mapping[str, Any]
+) -> tuple["Model", Mapping[str, Any], list[Data]]:
+    """An Mplus input says how to read each data set. The first that it suits gives the model and the options."""
+    bound, tables = None, list[Data]()
+    for source in sources:
+        try:
+            own, table, settings = model.bind(source, options)
+        except DataError as error:
+            tables.append(Unusable(error))
+        else:
+            bound = bound or (own, settings)
+            tables.append(table)
+    if bound is None:
+        raise tables[0].error
+    return *bound, tables
+
+
+class Unusable(NamedTuple):
+    error: DataError
 
 
 def _stacked(fits: Sequence[Estimation]) -> dict[str, Any]:
@@ -65,19 +99,28 @@ def _stacked(fits: Sequence[Estimation]) -> dict[str, Any]:
 class Batch(Result):
     """The fits of many data sets. Standard errors are computed when `parameters` is first read."""
 
-    def __init__(self, solution: Solution, notes: Iterable[Diagnostic], fits: Sequence[Estimation] = ()) -> None:
-        """`fits` are the members one by one, if the estimator is not plain maximum likelihood."""
-        self.solution, self._fits = solution, fits
+    def __init__(
+        self,
+        solution: Solution,
+        notes: Iterable[Diagnostic],
+        fits: Sequence[Estimation] = (),
+        failures: Failures | None = None,
+    ) -> None:
+        """`solution` holds the data sets that are not among the `failures`, and `fits` may hold them one by one."""
+        self.solution, self._fits, self._unusable = solution, fits, failures or {}
+        self._fitted = ~np.isin(np.arange(len(self)), list(self._unusable))
         self._status = {
             "converged": solution.converged,
             "admissible": solution.admissible,
             "n": solution.moments.n.sum(-1).astype(int),
         }
-        self._measures = _stacked(fits) if fits else ml_measures(solution)
+        self._status = {name: self._for_all(own, 0) for name, own in self._status.items()}
+        measures = _stacked(fits) if fits else ml_measures(solution)
+        self._measures = {name: self._for_all(own, np.nan) for name, own in measures.items()}
         self.diagnostics = (*solution.model.table.notes, *notes, *self._failures())
 
     def __len__(self) -> int:
-        return len(self.solution)
+        return len(self.solution) + len(self._unusable)
 
     @cached_property
     def measures(self) -> "pd.DataFrame":
@@ -106,16 +149,28 @@ class Batch(Result):
         solution = self.solution
         parts = []
         step = max(1, _ENTRIES_AT_ONCE // solution.values[0].size ** 2)
-        for members in np.split(np.arange(len(self)), range(step, len(self), step)):
+        for members in np.split(np.arange(len(solution)), range(step, len(solution), step)):
             known = [self._fits[member].covariance for member in members] if self._fits else None
             covariance = np.concatenate(known) if known else ml_covariance(solution, members)
             covariance[~solution.converged[members]] = np.nan
             parts.append(estimates(solution.model, solution.values[members], covariance))
-        joined = Estimates._make(map(np.concatenate, zip(*parts, strict=True)))
+        joined = Estimates._make(self._for_all(np.concatenate(own), np.nan) for own in zip(*parts, strict=True))
         names = {name: column * len(self) for name, column in naming_columns(solution.model.table).items()}
         return {"set": np.repeat(np.arange(len(self)), joined.est.shape[1])} | names | estimate_columns(joined)
 
+    def _for_all(self, values: Any, otherwise: float) -> Any:
+        """Values of the fitted data sets, in their places among all."""
+        if not self._unusable:
+            return values
+        whole = np.full((len(self), *values.shape[1:]), otherwise, float if np.isnan(otherwise) else values.dtype)
+        whole[self._fitted] = values
+        return whole
+
     def _failures(self) -> Iterable[Diagnostic]:
+        if self._unusable:
+            numbers = sorted(self._unusable)
+            cause = f"{len(numbers):,} of {counted(len(self), 'data set')} could not be fitted: {listing(numbers)}."
+            yield Diagnostic("unusable-data", cause, f"Number {numbers[0]}: {self._unusable[numbers[0]]}")
         converged = self.solution.converged
         faults = (
             ("not-converged", ~converged, "did not converge", "converged"),

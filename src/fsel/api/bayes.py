@@ -14,24 +14,25 @@ import numpy as np
 from fsel.algebra.linalg import Array
 from fsel.api import options as keywords
 from fsel.api.columns import naming_columns
-from fsel.api.outputs import check_outputs, input_files
+from fsel.api.outputs import claim
 from fsel.api.prepare import describe_sample, prepare, refuse_blocks
-from fsel.api.result import Drawable, frame, one_thread, plain, records, warn
+from fsel.api.result import Drawable, frame, keeps_inputs, one_thread, plain, records, warn
 from fsel.compiler.model import CompiledModel
 from fsel.compiler.remedies import identify
+from fsel.data.dataset import Dataset
 from fsel.data.options import DataOptions, refuse_pairwise
-from fsel.data.sample import Sample
 from fsel.data.table import Table
 from fsel.diagnostics import Diagnostic, ModelError, OptionError, Progress
 from fsel.diagnostics.extras import need
+from fsel.diagnostics.ledger import PathLike
 from fsel.estimate.bayes import doubts
 from fsel.estimate.bayes.describe import parameter_priors, prior_rules
 from fsel.estimate.bayes.posterior import MEASURES, Posterior
 from fsel.estimate.bayes.run import Plan, sample
 from fsel.estimate.bayes.settings import PriorSettings, checked_settings
 from fsel.estimate.bayes.target import make_target
-from fsel.report.bayes import bayes_report, draws_csv
-from fsel.report.files import PathLike, write_file
+from fsel.report.bayes import bayes_report
+from fsel.report.data_files import check_data_target, write_data
 from fsel.selection.candidates import with_priors_fixed
 from fsel.syntax.toml import toml_file
 
@@ -70,7 +71,7 @@ def fit_bayes(model: "Model", table: Table, options: Mapping[str, Any]) -> "Baye
     own = (*keywords.keywords_of(DataOptions, BayesOptions), "estimator", "save_draws", "progress")
     keywords.refuse_unknown(options, (*keywords.MODEL_KEYWORDS, *own), "The estimator bayes")
     chosen, path = keywords.pick(BayesOptions, options), options.get("save_draws")
-    check_outputs({"save_draws": path}, input_files(model.compiled, table, chosen.priors))
+    claim("save_draws", path, check_data_target)
     compiled, rows = prepare(model.compiled, table, keywords.pick(DataOptions, options))
     fit = fit_sample(model.name, compiled, rows, chosen, options.get("progress"))
     if path is not None:
@@ -79,7 +80,7 @@ def fit_bayes(model: "Model", table: Table, options: Mapping[str, Any]) -> "Baye
 
 
 def fit_sample(
-    name: str, compiled: CompiledModel, rows: Sample, options: BayesOptions, progress: Progress | None = None
+    name: str, compiled: CompiledModel, rows: Dataset, options: BayesOptions, progress: Progress | None = None
 ) -> "BayesFit":
     """For callers that have chosen the rows themselves. `compiled` is suited to them, as by `prepare`."""
     for parameter in compiled.table.parameters:
@@ -93,7 +94,7 @@ def fit_sample(
         return BayesFit(name, sample(target, plan, keywords.seed_or_new(options.seed), progress), rows, notes)
 
 
-def bayesian_model(compiled: CompiledModel, rows: Sample) -> CompiledModel:
+def bayesian_model(compiled: CompiledModel, rows: Dataset) -> CompiledModel:
     """The model with means, if the data have any."""
     refuse_ordered(compiled, {})
     refuse_blocks(compiled, "Bayesian estimation")
@@ -160,7 +161,7 @@ class BayesFit(Drawable):
     estimator = "bayes"
     admissible = True
 
-    def __init__(self, name: str, posterior: Posterior, rows: Sample, notes: tuple[Diagnostic, ...] = ()) -> None:
+    def __init__(self, name: str, posterior: Posterior, rows: Dataset, notes: tuple[Diagnostic, ...] = ()) -> None:
         self.name, self.posterior, self.sample = name, posterior, rows
         self.n, self.seed, self.sampler = rows.n, posterior.seed, posterior.sampler
         self._table = posterior.target.model.table
@@ -218,9 +219,12 @@ class BayesFit(Drawable):
         coordinates = {"chain": np.arange(len(self.draws)), "draw": np.arange(self.draws.shape[1])}
         return xarray.DataTree.from_dict({"posterior": xarray.Dataset(variables, coordinates)})
 
+    @keeps_inputs
     def save_draws(self, path: PathLike) -> None:
-        """As CSV, with the columns chain, draw and one for each free parameter."""
-        write_file(path, draws_csv(self.names, self.draws), input_files(self.posterior.target.model, self.sample.table))
+        """With the columns chain, draw and one for each free parameter, as CSV or in the format that the name gives."""
+        chain, draw = np.indices(self.draws.shape[:2]).reshape(2, -1) + 1
+        values = self.draws.reshape(len(chain), -1).T
+        write_data(path, {"chain": chain, "draw": draw, **dict(zip(self.names, values, strict=True))})
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -1,7 +1,7 @@
 """`fsel.compare`: work out what may be asked of some models, then answer it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -23,7 +23,9 @@ from fsel.data.options import DataOptions
 from fsel.data.read import Data
 from fsel.data.table import Table
 from fsel.diagnostics import Diagnostic, FselError, OptionError, Progress, listing
+from fsel.diagnostics.ledger import PathLike
 from fsel.estimate.estimators import LIKELIHOOD, Estimation, choose_estimator
+from fsel.selection.criteria import CUTOFFS
 from fsel.selection.folds import Folds, assign_folds
 from fsel.selection.footing import in_order
 from fsel.selection.lcv import cross_validate_model
@@ -62,13 +64,30 @@ def compare(
     if chosen.structures:
         candidates, forms, notes = _derived(candidates, table, reading)
     field = one_field({name: for_estimator(m, chosen, reading) for name, m in candidates.items()}, table, reading)
+    result = compare_field(field, chosen, progress, options, limits, forms, [*input_notes(named), *notes], write)
+    warn(result.diagnostics)
+    return result
+
+
+def compare_field(
+    field: Field,
+    chosen: CompareOptions,
+    progress: Progress | None,
+    options: Mapping[str, Any] | None = None,
+    limits: Mapping[str, float] = CUTOFFS,
+    forms: Sequence[Structure] = (),
+    notes: Sequence[Diagnostic] = (),
+    write: PathLike | None = None,
+) -> Comparison:
+    """For models that are already on one footing, with their rows."""
+    notes = list(notes)
     fittable = _fittable(field, chosen.bayes, notes)
     chosen = _for_field(chosen, field)
     seed = keywords.seed_or_new(chosen.seed)
-    folds = assign_folds(field.sample, chosen.folds, seed, chosen.fold_column, na=reading.na) if chosen.lcv else None
-    sampling = sampler_options(chosen, options, seed)
+    folds = assign_folds(field.sample, chosen.folds, seed, chosen.fold_column) if chosen.lcv else None
+    sampling = sampler_options(chosen, options or {}, seed)
     if write is not None:
-        write_structures(forms, write, [data])
+        write_structures(forms, write)
     fitted = estimate_rivals(fittable, field.sample, str(chosen.estimator), progress)
     fits = {name: fit_of(name, own) for name, own in fitted.estimations.items()}
     tester = Tester(
@@ -87,10 +106,7 @@ def compare(
         extras = extras._replace(power=plain(power))
     random_folds = chosen.lcv and chosen.fold_column is None
     drew = any(pair.bootstrap for pair in pairs) or random_folds or chosen.bayes or chosen.power
-    notes = [*input_notes(named), *notes, *field.notes]
-    result = Comparison(fits, pairs, chosen, limits, seed if drew else chosen.seed, notes, extras)
-    warn(result.diagnostics)
-    return result
+    return Comparison(fits, pairs, chosen, limits, seed if drew else chosen.seed, [*notes, *field.notes], extras)
 
 
 def fit_of(name: str, estimation: Estimation) -> Fit:

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from fsel.api.options import choose, words
+from fsel.api.options import choose
 from fsel.diagnostics import OptionError
+from fsel.diagnostics.phrases import words
 from fsel.estimate.estimators import ESTIMATORS
 from fsel.selection.criteria import CUTOFFS
 

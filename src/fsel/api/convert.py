@@ -1,21 +1,25 @@
 """`fsel.convert`: a model in the other syntax."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from fsel.api import options as keywords
 from fsel.api.model import Model, ModelLike, compile
-from fsel.api.outputs import check_outputs
-from fsel.api.result import Result, warn
+from fsel.api.outputs import claim
+from fsel.api.result import Result, keeps_inputs, warn
 from fsel.data.read import Data
 from fsel.diagnostics import Diagnostic, OptionError, listing
-from fsel.report.files import PathLike, write_file
+from fsel.diagnostics.ledger import PathLike
+from fsel.report.data_files import check_model_target
+from fsel.report.files import write_file
 from fsel.report.mplus_input import mplus_input
 from fsel.syntax.mplus.setup import Setup
 
 SYNTAXES = ("lavaan", "mplus")
 
 
+@keeps_inputs
 def convert(
     model: ModelLike,
     data: Data = None,
@@ -38,9 +42,7 @@ def convert(
         raise OptionError("ignored-option", cause, "Give it when you fit the model.")
     result = _to_lavaan(compiled, data is not None) if to == "lavaan" else _to_mplus(compiled)
     if out is not None:
-        from fsel.api.publish import named_data
-
-        check_outputs({"out": out}, [model, data, named_data(compiled)])
+        claim("out", out, partial(check_model_target, syntax=to))
         write_file(out, result.text)
     warn(result.diagnostics)
     return result

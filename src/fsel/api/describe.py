@@ -16,15 +16,17 @@ from fsel.api.result import Result, frame, one_thread, plain, records, warn
 from fsel.compiler.options import ModelOptions
 from fsel.compiler.table import ParameterTable
 from fsel.data.categories import find_categories
+from fsel.data.cells import label_of
+from fsel.data.dataset import Dataset
 from fsel.data.items import choose_items, id_columns
 from fsel.data.options import DataOptions
 from fsel.data.ranges import are_ratings, observed_range
 from fsel.data.read import Data, open_table
-from fsel.data.sample import Sample, draw_sample
+from fsel.data.reading import Variables, read_dataset
 from fsel.data.table import Table
 from fsel.diagnostics import DataError, Diagnostic, ModelError, OptionError, listing
 from fsel.estimate import item_analysis as analysis
-from fsel.estimate.scales import Keyed, against_the_key, members, stated_key
+from fsel.estimate.scales import Keyed, against_the_key, members, stated_key, turned_scales, with_oriented_total
 from fsel.report.describe import describe_report
 
 if TYPE_CHECKING:
@@ -56,7 +58,12 @@ def describe(data: Data, model: ModelLike | None = None, **options: Any) -> "Des
     if reading.missing == "pairwise":
         raise OptionError("ignored-option", "describe keeps rows with gaps by EM.", "Use fiml or listwise.")
     plan = _without_model(table, reading, options) if model is None else _with_model(model, options)
-    sample = draw_sample(table, plan.names, reading)
+    scales = (
+        [plan.names]
+        if plan.table is None
+        else [[plan.table.roles.observed[i] for i in own] for own in members(plan.table).values()]
+    )
+    sample = read_dataset(table, Variables(plan.names, scales, range=plan.options.range), reading)
     require_key_fits(plan.options, plan.names, sample)
     result = Description(sample, plan)
     warn(result.diagnostics)
@@ -65,7 +72,7 @@ def describe(data: Data, model: ModelLike | None = None, **options: Any) -> "Des
 
 def _without_model(table: Table, reading: DataOptions, options: Mapping[str, Any]) -> _Plan:
     chosen = keywords.pick(ItemOptions, options)
-    names = choose_items(table, chosen.items, chosen.exclude, reading)
+    names = choose_items(table, chosen.items, chosen.exclude, reading, stated_range=bool(chosen.range))
     return _Plan(names, keywords.pick(ModelOptions, options))
 
 
@@ -93,18 +100,29 @@ def _scale_items(table: ParameterTable | None, cov: Array) -> dict[str, Index]:
 
 
 class Description(Result):
-    def __init__(self, sample: Sample, plan: _Plan) -> None:
+    def __init__(self, sample: Dataset, plan: _Plan) -> None:
         self.sample, self.n, self._options = sample, sample.n, plan.options
         self._rows, self._names = sample.rows[0], sample.names
         self._cov, faults = self._covariances()
         self._singular = bool(faults)
         self._scales = [self._keyed(*scale) for scale in _scale_items(plan.table, self._cov).items()]
+        if self._stated and plan.table is not None:
+            self._scales = with_oriented_total(
+                plan.table,
+                self._scales,
+                lambda total: analysis.first_component(self._cov[np.ix_(total.items, total.items)]),
+            )
         self._polychoric = self._latent_correlations()
         self._margins = analysis.margins(self._rows, *self._ends())
         self._item_rows = list(self._within_scales())
         against = (row["item"] for row in self._item_rows if self._stated and row["item_total"] < 0)
         notes = sample.notes if faults else tuple(sample_notes(sample))
-        self.diagnostics = (*notes, *faults, *against_the_key(list(dict.fromkeys(against))))
+        self.diagnostics = (
+            *notes,
+            *faults,
+            *against_the_key(list(dict.fromkeys(against))),
+            *turned_scales(self._scales),
+        )
 
     @property
     def items(self) -> "pd.DataFrame":
@@ -170,7 +188,7 @@ class Description(Result):
     def _within_scales(self) -> Iterator[dict[str, Any]]:
         margins = records(self._margins._asdict())
         adequacy = np.full(len(margins), np.nan) if self._singular else analysis.sampling_adequacy(self._cov)[1]
-        for name, items, key in self._scales:
+        for name, items, key, _ in self._scales:
             totals, alphas = analysis.item_rest(self._cov[np.ix_(items, items)], key)
             for item, sign, total, alpha in zip(items, key, totals, alphas, strict=True):
                 naming = {"item": self._names[item], "scale": name, "reversed": bool(sign < 0)}
@@ -205,9 +223,14 @@ class Description(Result):
 
     @cached_property
     def _straight_lines(self) -> list[dict[str, Any]]:
-        table, found = self.sample.table, analysis.straight_lines(self._rows)
-        ids = next((table.labels(name) for name in id_columns(table) if len(found)), None)
+        table, found = self.sample.source, analysis.straight_lines(self._rows)
+        ids = next((table.cells(table.find(name)) for name in id_columns(table) if len(found)), None)
         return [
-            {"row": row + 1, "place": table.place(row), "id": ids and ids[row], "answer": np.nanmax(self._rows[own])}
+            {
+                "row": row + 1,
+                "place": table.place(row),
+                "id": ids and label_of(ids[row], keep_na=True),
+                "answer": np.nanmax(self._rows[own]),
+            }
             for own, row in zip(found, self.sample.positions[0][found].tolist(), strict=True)
         ]

@@ -14,9 +14,9 @@ from fsel.api import options as keywords
 from fsel.api.items import MOST_FACTORS, check_extraction, item_sample, sample_notes
 from fsel.api.prepare import describe_sample
 from fsel.api.result import Result, frame, one_thread, plain, records, warn
+from fsel.data.dataset import Dataset
 from fsel.data.latent import as_latent
 from fsel.data.read import Data, open_table
-from fsel.data.sample import Sample
 from fsel.diagnostics import DataError, Diagnostic, EstimationError, OptionError, counted, listing
 from fsel.estimate.efa.criteria import GEOMIN_EPSILON
 from fsel.estimate.efa.extraction import extract_best, most_factors
@@ -79,7 +79,7 @@ def efa(data: Data, factors: int | None = None, **options: Any) -> "Efa":
     normalize = chosen.normalize if "normalize" in options else None
     settings = chosen.power, chosen.epsilon, chosen.orthogonal, target, chosen.starts
     rotation = Rotation(chosen.rotation, normalize, *settings, keywords.seed_or_new(chosen.seed))
-    result = Efa(sample, chosen, rotation, labels, data)
+    result = Efa(sample, chosen, rotation, labels)
     warn(result.diagnostics)
     return result
 
@@ -136,10 +136,10 @@ def _table_target(source: Any) -> tuple[Sequence[str], dict[str, Any]]:
 class Efa(Result):
     """Standardized loadings, factor correlations and scores, all in one order and sign."""
 
-    def __init__(self, sample: Sample, options: EfaOptions, rotation: Rotation, labels: Sequence[str], data: Data):
+    def __init__(self, sample: Dataset, options: EfaOptions, rotation: Rotation, labels: Sequence[str]):
         self.sample, self.items, self.n, self.seed = sample, list(sample.names), sample.n, rotation.seed
         self._options, self._rotation = options, rotation
-        self._index = data.index if hasattr(data, "iloc") else None
+
         self._ordered, sample = bool(sample.categories), as_latent(sample)
         self._cov = sample.moments.cov[0, 0]
         self._extraction = extract_best(self._cov, options.factors, options.method, options.matrix)
@@ -193,7 +193,7 @@ class Efa(Result):
         scores = np.full((sample.rows_read, len(self.factors)), np.nan)
         mean, cov = sample.moments.mean[0, 0], sample.moments.cov[0, 0]
         scores[sample.positions[0]] = regression_scores(sample.rows[0], mean, cov, self._structure)
-        return frame(scores, index=self._index, columns=self.factors)
+        return frame(scores, index=sample.source.index, columns=self.factors)
 
     def to_dict(self) -> dict[str, Any]:
         best, unique = self._best, self._extraction.uniqueness[0]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fsel.api.bayes import BayesFit, BayesOptions, fit_sample
 from fsel.api.options import seed_or_new
 from fsel.compiler.model import CompiledModel
-from fsel.data.sample import Sample
+from fsel.data.dataset import Dataset
 from fsel.diagnostics import Progress
 from fsel.selection.evidence import Evidence, weigh
 
@@ -18,7 +18,7 @@ class BayesRivals(NamedTuple):
 
 
 def fit_bayes_rivals(
-    models: Mapping[str, CompiledModel], rows: Sample, options: BayesOptions, progress: Progress | None = None
+    models: Mapping[str, CompiledModel], rows: Dataset, options: BayesOptions, progress: Progress | None = None
 ) -> BayesRivals:
     """Each model is suited to `rows`. All share one seed, so that a model's figures are those of its own fit."""
     options = replace(options, seed=seed_or_new(options.seed))

@@ -12,20 +12,22 @@ from fsel.algebra.linalg import Array
 from fsel.api import options as keywords
 from fsel.api.items import MOST_FACTORS, check_extraction, item_sample, sample_notes
 from fsel.api.model import Model, compile
-from fsel.api.outputs import check_outputs
+from fsel.api.outputs import claim
 from fsel.api.prepare import describe_sample
-from fsel.api.result import Result, frame, one_thread, plain, warn
+from fsel.api.result import Result, frame, keeps_inputs, one_thread, plain, warn
 from fsel.compiler.key import key_directives
+from fsel.data.dataset import Dataset
 from fsel.data.ranges import shared_range
 from fsel.data.read import Data
-from fsel.data.sample import Sample
 from fsel.diagnostics import DataError, Diagnostic, EstimationError, OptionError, Progress, counted, listing
+from fsel.diagnostics.ledger import PathLike
 from fsel.estimate.efa.extraction import CORRELATIONS_ONLY, METHODS, extract_best, most_factors
 from fsel.estimate.efa.summary import likelihood_measures
+from fsel.report.data_files import check_model_target
 from fsel.report.explore import explore_report
 from fsel.report.explore_plot import exploration_figure
-from fsel.report.files import PathLike, write_file
-from fsel.report.plots import Figure, saved
+from fsel.report.files import write_file
+from fsel.report.plots import Figure, check_plot_target, saved
 from fsel.selection import allocation, dimension, lcv
 from fsel.selection.exploration import Candidate, Search, search_factors, search_folds
 from fsel.selection.folds import assign_folds
@@ -50,6 +52,7 @@ class ExploreOptions:
     seed: int | None = None
     out: Any = None
     plot: Any = None
+    range: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for method in self.methods or ("",):
@@ -79,8 +82,9 @@ def explore(data: Data, **options: Any) -> "Exploration":
     """
     options = keywords.given(options)
     chosen = keywords.pick(ExploreOptions, options)
-    check_outputs({"out": chosen.out, "plot": chosen.plot}, [data])
     sample = item_sample(data, options, ExploreOptions, "explore", chosen.fold_column)
+    claim("out", chosen.out, check_model_target)
+    claim("plot", chosen.plot, check_plot_target)
     if unwritable := [name for name in sample.names if "`" in name or not name.isprintable()]:
         raise DataError("bad-name", f"A model cannot hold the name {unwritable[0]!r}.", "Rename the column.")
     most = {method: min(chosen.limit, most_factors(len(sample.names), method)) for method in chosen.methods}
@@ -92,12 +96,11 @@ def explore(data: Data, **options: Any) -> "Exploration":
     if str(chosen.folds).lower() == "auto" and chosen.fold_column is None and sample.matrix is None:
         search, tried = search_folds(sample, most, chosen.matrix, seed, chosen.t_df, progress)
     else:
-        na = keywords.words(options.get("na", ()))
-        folds = assign_folds(sample, chosen.folds, seed, chosen.fold_column, chosen.t_df, na)
+        folds = assign_folds(sample, chosen.folds, seed, chosen.fold_column, chosen.t_df)
         search = search_factors(folds, most, chosen.matrix, progress)
     result = Exploration(sample, chosen, seed, search, tried, progress)
     if chosen.out is not None:
-        write_file(chosen.out, result.selected, [data])
+        write_file(chosen.out, result.selected)
     if chosen.plot is not None:
         result.plot(chosen.plot)
     warn(result.diagnostics)
@@ -109,7 +112,7 @@ class Exploration(Result):
 
     def __init__(
         self,
-        sample: Sample,
+        sample: Dataset,
         options: ExploreOptions,
         seed: int,
         search: Search,
@@ -162,10 +165,15 @@ class Exploration(Result):
         """The winning allocation as model text."""
         reminder = "# Found with ordered items: fit it with --ordered.\n" if self.sample.categories else ""
         reverse = [item for scale in self._scales for item in scale.reversed]
-        span = shared_range(self.sample.rows[0], self.items, (scale.items for scale in self._scales))
-        return reminder + model_text(key_directives(reverse, span)) + allocation.scales_text(self._scales, self.items)
+        seen = shared_range(self.sample.rows[0], self.items, (scale.items for scale in self._scales))
+        return (
+            reminder
+            + model_text(key_directives(reverse, self._options.range, seen))
+            + allocation.scales_text(self._scales, self.items)
+        )
 
     @property
+    @keeps_inputs
     def model(self) -> Model:
         """The winning allocation, compiled."""
         if not self._scales:
@@ -179,9 +187,10 @@ class Exploration(Result):
             "explored",
         )
 
+    @keeps_inputs
     def plot(self, path: PathLike | None = None) -> Figure:
         """LCV and the scree by number of factors, also written to a .png, .svg or .pdf."""
-        return saved(exploration_figure(self.to_dict()), path, [self.sample.table.name])
+        return saved(exploration_figure(self.to_dict()), path)
 
     def to_dict(self) -> dict[str, Any]:
         best, options = self._search.best, self._options

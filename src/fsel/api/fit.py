@@ -1,6 +1,7 @@
 """One model fitted to one data set."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -15,16 +16,16 @@ from fsel.api.prepare import describe_sample, prepare, refuse_bayesian_parts, re
 from fsel.api.result import Drawable, frame, one_thread, plain, records
 from fsel.compiler.model import CompiledModel
 from fsel.compiler.remedies import identify
+from fsel.data.dataset import Dataset
 from fsel.data.options import DataOptions, refuse_pairwise
 from fsel.data.read import Data
-from fsel.data.sample import Sample
 from fsel.data.table import Table
 from fsel.diagnostics import Diagnostic, EstimationError, OptionError, Progress
 from fsel.estimate.advice import advice
 from fsel.estimate.bootstrap import Bootstrap, bootstrap
 from fsel.estimate.diagnose import diagnose
 from fsel.estimate.engine import Solution
-from fsel.estimate.estimators import Estimation, conclude, estimate, fit_by_group
+from fsel.estimate.estimators import Estimation, at_covariate_means, conclude, estimate, fit_by_group
 from fsel.estimate.inference import estimates
 from fsel.estimate.modindices import ModificationIndex, modification_indices
 from fsel.estimate.reliability import GENERAL_COLUMNS, SCALE_COLUMNS, Htmt, Reliability, reliability
@@ -82,7 +83,7 @@ class Fit(Drawable):
         self,
         name: str,
         solution: Solution,
-        sample: Sample,
+        sample: Dataset,
         options: FitOptions,
         estimation: Estimation | None = None,
         draws: Bootstrap | None = None,
@@ -274,6 +275,7 @@ class Fit(Drawable):
     @one_thread
     def _modindices(self) -> list[ModificationIndex]:
         self._require_convergence()
+        replace(self._options, estimator=self.estimator, modindices=True)  # refuses as the keyword would
         return modification_indices(self.solution)
 
     @cached_property
@@ -281,7 +283,14 @@ class Fit(Drawable):
     def _reliability(self) -> Reliability:
         self._require_convergence()
         scores = self.sample.score_covariances() if self.sample.categories else None
-        return reliability(self.solution, self._covariance[0], scores, self.sample.categories)
+        if scores is None or self.centred is self.estimation:
+            return reliability(self.solution, self._covariance[0], scores, self.sample.categories)
+        return reliability(self.centred.solution, self.centred.covariance[0], scores, self.sample.categories)
+
+    @cached_property
+    @one_thread
+    def centred(self) -> Estimation:
+        return at_covariate_means(self.estimation)
 
     def _require_convergence(self) -> None:
         if not self.converged:

@@ -6,8 +6,6 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from fsel.api import options as keywords
 from fsel.api.compare import SAMPLER_KEYWORDS, fit_of, for_estimator, sampler_options, settle_estimator
 from fsel.api.compare_options import CompareOptions
@@ -24,8 +22,8 @@ from fsel.compiler.table import Key, formula_text
 from fsel.compiler.ties import exempt_cells
 from fsel.data.options import DataOptions
 from fsel.data.read import Data
-from fsel.data.sample import Sample
 from fsel.diagnostics import Diagnostic, FselError, ModelError, OptionError, Progress, listing
+from fsel.diagnostics.phrases import words
 from fsel.estimate.estimators import Estimation, choose_estimator, fit_by_group
 from fsel.report.fit_summary import headline
 from fsel.report.fit_summary import verdict as fit_verdict
@@ -65,7 +63,7 @@ def invariance(
     options = keywords.given(options)
     known = (*keywords.MODEL_KEYWORDS, *keywords.keywords_of(DataOptions, InvarianceOptions), *SAMPLER_KEYWORDS)
     keywords.refuse_unknown(options, {*known, *_SHARED} - {*_SET_BY_STEPS}, "invariance")
-    own, exempt = keywords.pick(InvarianceOptions, options), keywords.words(options.pop("group_partial", ()))
+    own, exempt = keywords.pick(InvarianceOptions, options), words(options.pop("group_partial", ()))
     bound, table, options = compile(model).bind(data, options)
     reading = keywords.pick(DataOptions, options)
     _refuse_unsuited(bound, reading)
@@ -77,7 +75,7 @@ def invariance(
     seed = keywords.seed_or_new(chosen.seed) if chosen.bayes else None
     sampling = sampler_options(chosen, options, seed or 0)
     configural, sample = prepare(for_estimator(bound.compiled, chosen, reading), table, reading)
-    sample = _centred(sample, configural)
+    sample = sample.centred(configural.without_origin)  # intercepts are compared where the covariates are 0
     estimator, steps = choose_estimator(configural, sample, chosen.estimator), Steps(configural)
     if not chosen.bayes:
         refuse_bayesian_parts(configural)
@@ -89,14 +87,6 @@ def invariance(
     result = Invariance(ladder, partial, replace(chosen, estimator=estimator), seed, bound.input_notes, extras)
     warn(result.diagnostics)
     return result
-
-
-def _centred(sample: Sample, model: CompiledModel) -> Sample:
-    """Intercepts are compared where the covariates are 0, so that has to be among the data."""
-    if not model.exogenous.any():
-        return sample
-    centre = np.nanmean(np.concatenate(sample.rows), axis=0) * model.exogenous
-    return replace(sample, rows=tuple(rows - centre for rows in sample.rows))
 
 
 def _refuse_unsuited(model: Model, reading: DataOptions) -> None:
@@ -127,7 +117,7 @@ def _refuse_some_labelled(steps: Steps) -> None:
 
 def _exempt(steps: Steps, texts: Sequence[str]) -> tuple[Key, ...]:
     cells = steps.configural.table.cells
-    keys = tuple(cells[cell][:3] for cell in sorted(exempt_cells(cells, texts)))
+    keys = tuple(cells[cell][:3] for cell in sorted(exempt_cells([cell[:3] for cell in cells], texts)))
     held = {key for step in FAMILY for key in steps.held(step)}
     if idle := [formula_text(*key) for key in keys if key not in held]:
         cause = f"--group-partial names {listing(idle)}, which no step holds equal."
@@ -268,8 +258,7 @@ class Invariance(Comparison):
                 f"From the scalar step on, the mean of {listing(higher)} stays fixed in every group and the factors "
                 "below have free means: item intercepts cannot identify both."
             )
-        model = self._steps.configural
-        if covariates := [name for name, own in zip(model.observed, model.exogenous, strict=True) if own]:
+        if covariates := list(self._sample.centre):
             yield f"Covariates are centred at their mean over all groups: {listing(covariates)}."
         if rotated := self._steps.exploratory:
             yield f"The loadings of {listing(rotated)} are tested as a whole: one by one they depend on the rotation."

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from fsel.api import options as keywords
-from fsel.data.items import choose_items, expanded
+from fsel.data.columns import expanded
+from fsel.data.dataset import Dataset
+from fsel.data.items import choose_items
 from fsel.data.matrix import as_matrix
 from fsel.data.options import DataOptions, refuse_pairwise
 from fsel.data.read import Data, open_table
-from fsel.data.sample import Sample, draw_ordered, draw_sample
+from fsel.data.reading import Variables, read_dataset
 from fsel.diagnostics import Diagnostic, OptionError, listing
 from fsel.estimate.efa.extraction import CORRELATIONS_ONLY, METHODS
 
@@ -21,9 +23,12 @@ class ItemOptions:
     items: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     ordered: tuple[str, ...] = ()
+    range: tuple[str, ...] = ()
 
 
-def item_sample(data: Data, options: Mapping[str, Any], own: type, command: str, reserved: str | None = None) -> Sample:
+def item_sample(
+    data: Data, options: Mapping[str, Any], own: type, command: str, reserved: str | None = None
+) -> Dataset:
     """The rows of the chosen items. `own` is the record of the command's other options."""
     known = [name for name in keywords.keywords_of(own, ItemOptions, DataOptions) if name not in ("group", "reference")]
     keywords.refuse_unknown(options, [*known, "progress"], command)
@@ -33,16 +38,17 @@ def item_sample(data: Data, options: Mapping[str, Any], own: type, command: str,
     if "items" in options and not chosen.items:
         raise OptionError("bad-option", "--items names no column.")
     table = as_matrix(open_table(data)) if reading.cov else open_table(data)
-    names = choose_items(table, chosen.items, chosen.exclude, reading, reserved)
+    names = choose_items(table, chosen.items, chosen.exclude, reading, reserved, bool(chosen.range))
+    variables = Variables(names, [names], range=chosen.range)
     if not chosen.ordered:
-        return draw_sample(table, names, reading)
+        return read_dataset(table, variables, reading)
     if options.get("matrix") == "covariance" or "t_df" in options:
         option = "--t-df" if "t_df" in options else "--matrix covariance"
         raise OptionError("ignored-option", f"{option} is for continuous items.", "Leave it or --ordered out.")
     ordered = names if chosen.ordered == ("all",) else expanded(table, chosen.ordered)
     if strays := [name for name in ordered if name not in names]:
         raise OptionError("bad-option", f"--ordered names what is not among the items: {listing(strays)}.")
-    return draw_ordered(table, names, reading, ordered)
+    return read_dataset(table, variables._replace(ordered=ordered), reading)
 
 
 def check_extraction(method: str, matrix: str) -> None:
@@ -52,7 +58,7 @@ def check_extraction(method: str, matrix: str) -> None:
         raise OptionError("ignored-option", f"The method {method} factors correlations only.", "Leave out --matrix.")
 
 
-def sample_notes(sample: Sample) -> Iterator[Diagnostic]:
+def sample_notes(sample: Dataset) -> Iterator[Diagnostic]:
     """A correlation matrix needs no warning here: everything reported is standardized."""
     yield from (note for note in sample.notes if note.code != "correlation-matrix")
     if not sample.moments.settled:

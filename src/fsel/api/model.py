@@ -11,15 +11,15 @@ from fsel.api import options as keywords
 from fsel.api.batch import Batch, fit_batch
 from fsel.api.fit import Fit, fit_one
 from fsel.api.prepare import prepare
-from fsel.api.result import Drawable, frame, one_thread, plain, warn
+from fsel.api.result import Drawable, frame, keeps_inputs, one_thread, plain, warn
 from fsel.compiler.model import CompiledModel, compile_model
 from fsel.compiler.options import ModelOptions
 from fsel.compiler.remedies import Identification, identify
-from fsel.data.many import tables_of
 from fsel.data.options import DataOptions
 from fsel.data.read import Data, open_table
 from fsel.data.table import Table
-from fsel.diagnostics import Diagnostic, OptionError, Source
+from fsel.diagnostics import Diagnostic, FselError, OptionError, Source
+from fsel.diagnostics.ledger import record_input
 from fsel.estimate.estimators import Estimator
 from fsel.report.check import check_report
 from fsel.syntax.lavaan import parse
@@ -38,6 +38,7 @@ ModelLike = Union[str, os.PathLike[str], "Model"]
 """Model text, the path of a model file, or a compiled model."""
 
 
+@keeps_inputs
 def compile(model: ModelLike, **options: Any) -> "Model":
     """Compile model text, or the file at a `Path`, in lavaan's or Mplus's syntax.
 
@@ -55,7 +56,10 @@ def compile(model: ModelLike, **options: Any) -> "Model":
     from fsel.syntax.mplus.script import Script
 
     script = Script(source)
-    return Model(_compiled(script, script.statements(), chosen), name, script)
+    compiled = Model(_compiled(script, script.statements(), chosen), name, script)
+    if (data := compiled.existing_data_file) is not None:  # even a run that does not read it must not replace it
+        record_input(data)
+    return compiled
 
 
 def model_source(model: "str | os.PathLike[str]") -> tuple[Source, str]:
@@ -92,7 +96,7 @@ class Model(Drawable):
 
     @property
     def df(self) -> int:
-        return self.compiled.df
+        return self.compiled.df - self.compiled.unseen_count
 
     @property
     def npar(self) -> int:
@@ -115,6 +119,7 @@ class Model(Drawable):
     def trustworthy(self) -> bool:
         return self.identification.identified
 
+    @keeps_inputs
     def with_options(self, **options: Any) -> "Model":
         """The same text under those of the options that concern the model; the others are left to the caller."""
         own = {name: options[name] for name in keywords.MODEL_KEYWORDS if name in options}
@@ -153,6 +158,14 @@ class Model(Drawable):
 
         return data_file(self.script)
 
+    @property
+    def existing_data_file(self) -> Path | None:
+        try:
+            return self.data_file
+        except FselError:
+            return None
+
+    @keeps_inputs
     def for_data(self, data: Data, **options: Any) -> "Model":
         """The model as `fit` would compile it for these data, with their groups, and means if they have gaps."""
         known = (*keywords.MODEL_KEYWORDS, *keywords.keywords_of(DataOptions))
@@ -191,11 +204,7 @@ class Model(Drawable):
     def fit_many(self, data_sets: Iterable[Data], **options: Any) -> Batch:
         """Fit the model to many DataFrames at once, or to an array (sets, rows, `observed`)."""
         options = keywords.given(options)
-        model = self.with_options(**options)
-        if self.script is not None:
-            bound = [self.bind(table, options) for table in tables_of(data_sets, self.observed)]
-            model, data_sets, options = bound[0][0], [table for _, table, _ in bound], bound[0][2]
-        batch = fit_batch(model, data_sets, options)
+        batch = fit_batch(self.with_options(**options), data_sets, options)
         warn(batch.diagnostics)
         return batch
 

@@ -6,10 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fsel.api.options import words
+from fsel.api import options as keywords
 from fsel.data.cells import tidy
 from fsel.data.declared import declared, named_file
+from fsel.data.missing_codes import MissingCodes
+from fsel.data.options import DataOptions
 from fsel.data.read import Data, open_table
+from fsel.data.rows import choose_rows
 from fsel.data.table import Table
 from fsel.diagnostics import DataError, OptionError
 from fsel.syntax.mplus.script import Script
@@ -36,7 +39,9 @@ def bind_script(script: Script, data: Data, options: Mapping[str, Any]) -> Bindi
     if options.get("cov") and not setup.summaries:
         return Binding(script.statements(means=False), table, options)
     spelling = {name: tidy(table.columns[table.find(name)]) for name in script.observed}
-    na = words(options.get("na", ()))
+    by_rows = keywords.pick(DataOptions, {k: v for k, v in options.items() if k in ("na", *keywords.ROW_KEYWORDS)})
+    codes = MissingCodes(table, by_rows.na)
+    rows = choose_rows(table, by_rows, codes).table if setup.grouping or setup.categorical else table
     thresholds, order = None, None
     if setup.grouping is not None:
         column = tidy(table.columns[table.find(setup.grouping)])
@@ -44,16 +49,16 @@ def bind_script(script: Script, data: Data, options: Mapping[str, Any]) -> Bindi
             raise OptionError("ignored-option", f"--group conflicts with GROUPING IS {column}.", "Leave one out.")
         options["group"] = column
         options.setdefault("reference", tidy(min(setup.groups.values())))
-        order = _group_order(table, setup, column, na, options["reference"])
+        order = _group_order(rows, setup, column, codes, options["reference"])
     if setup.categorical:
         options.setdefault("ordered", [spelling[name] for name in setup.categorical])
-        thresholds = _threshold_counts(table, script, na, options)
+        thresholds = _threshold_counts(rows, script, codes, options)
     return Binding(script.statements(spelling, thresholds, order), table, options)
 
 
-def _group_order(table: Table, setup: Setup, column: str, na: tuple[str, ...], reference: object) -> list[int]:
+def _group_order(table: Table, setup: Setup, column: str, codes: MissingCodes, reference: object) -> list[int]:
     """The declared groups as results number them: the reference, then in order of first appearance."""
-    found = list(dict.fromkeys(table.numbers([column], na)[:, 0].tolist()))
+    found = list(dict.fromkeys(codes.numbers(table, [column])[:, 0].tolist()))
     for label, value in setup.groups.items():
         if value not in found:
             cause = f"No row of {table.name} is in the group {label} ({column} = {value:g})."
@@ -63,12 +68,12 @@ def _group_order(table: Table, setup: Setup, column: str, na: tuple[str, ...], r
     return [values.index(value) for value in found if value in values]
 
 
-def _threshold_counts(table: Table, script: Script, na: tuple[str, ...], options: Mapping[str, Any]) -> dict[str, int]:
+def _threshold_counts(table: Table, script: Script, codes: MissingCodes, options: Mapping[str, Any]) -> dict[str, int]:
     """One less than the number of categories in the rows that will be used."""
     setup = script.setup
-    values = table.numbers(setup.categorical, na)
+    values = codes.numbers(table, setup.categorical, setup.categorical)
     required = (script.observed if options.get("missing") == "listwise" else []) + [setup.grouping or ""]
     if names := list(filter(None, required)):
-        values = values[~np.isnan(table.numbers(names, na)).any(1)]
+        values = values[~np.isnan(codes.numbers(table, names, script.observed)).any(1)]
     sizes = (len(np.unique(column[~np.isnan(column)])) for column in values.T)
     return {name: min(max(1, size - 1), 999) for name, size in zip(setup.categorical, sizes, strict=True)}

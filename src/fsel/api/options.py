@@ -7,7 +7,9 @@ from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 
 from fsel.compiler.options import SETTINGS, SWITCHES
+from fsel.data.missing_codes import na_entries
 from fsel.diagnostics import OptionError, did_you_mean
+from fsel.diagnostics.phrases import words
 from fsel.estimate.estimators import ESTIMATORS
 
 Record = TypeVar("Record")
@@ -59,7 +61,11 @@ def refuse_unknown(options: Iterable[str], known: Collection[str], where: str) -
 
 
 def given(options: Mapping[str, Any]) -> dict[str, Any]:
-    """None stands for an option left out."""
+    """None stands for an option left out. Those that every command passes over are checked here."""
+    if (jobs := options.get("jobs")) is not None and not _convert("jobs", jobs, int):
+        raise OptionError("bad-option", "--jobs must be at least 1.")
+    if not callable(options.get("progress") or callable):
+        raise OptionError("bad-option", "progress takes a function of (task, done, total).")
     return {name: value for name, value in options.items() if value is not None}
 
 
@@ -80,11 +86,6 @@ def choose(name: str, value: object, choices: Collection[str]) -> None:
         raise OptionError("bad-option", f"{flag(name)} cannot be {value!r}.", remedy)
 
 
-def words(value: Any) -> tuple[str, ...]:
-    parts = value.split(",") if isinstance(value, str) else value if isinstance(value, Iterable) else [value]
-    return tuple(filter(None, (str(part).strip() for part in parts)))
-
-
 def seed_or_new(seed: int | None) -> int:
     """A result reports its seed, so one is drawn if none was given."""
     return secrets.randbelow(1_000_000) if seed is None else seed
@@ -95,6 +96,8 @@ def flag(name: str) -> str:
 
 
 def _convert(name: str, value: Any, kind: Any) -> Any:
+    if name == "na":
+        return na_entries(value)
     if name == "ordered" and isinstance(value, bool):
         return ("all",) * value
     if name == "reference" and isinstance(value, numbers.Real):

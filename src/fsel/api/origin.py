@@ -1,6 +1,5 @@
-"""The call that made a result: enough to repeat it, and to know which files must not be overwritten."""
+"""The call that made a result: enough to repeat it."""
 
-import os
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -10,8 +9,6 @@ class Call(NamedTuple):
     """The function's qualified name."""
     arguments: tuple[Any, ...]
     keywords: Mapping[str, Any]
-    files: tuple[str, ...]
-    """Each argument that could name a file, made absolute when the call was made."""
 
 
 class Placeholder(str):
@@ -24,8 +21,7 @@ class Placeholder(str):
 def record_call(name: str, arguments: tuple[Any, ...], keywords: Mapping[str, Any]) -> Call:
     given = {key: _kept(value, key) for key, value in keywords.items() if value is not None and key != "progress"}
     kept = tuple(_kept(value, "data") for value in arguments)
-    names = (value for value in leaves([kept, given]) if isinstance(value, str | os.PathLike))
-    return Call(name, kept, given, tuple(os.path.abspath(name) for name in names))
+    return Call(name, kept, given)
 
 
 def leaves(value: Any) -> Iterator[Any]:

@@ -5,28 +5,26 @@ from typing import Any
 
 from fsel.compiler.model import CompiledModel
 from fsel.compiler.options import ModelOptions
+from fsel.compiler.thresholds import refuse_misnumbered_thresholds
+from fsel.data.dataset import Dataset
 from fsel.data.options import DataOptions
-from fsel.data.ranges import refuse_outside
+from fsel.data.reading import Variables, read_dataset, variables_of
 from fsel.data.rows import choice_of
-from fsel.data.sample import Sample, draw_ordered, draw_sample
 from fsel.data.table import Table
 from fsel.diagnostics import DataError, ModelError, OptionError, did_you_mean
 
 
-def prepare(model: CompiledModel, table: Table, options: DataOptions) -> tuple[CompiledModel, Sample]:
+def prepare(model: CompiledModel, table: Table, options: DataOptions) -> tuple[CompiledModel, Dataset]:
     refuse_factor_columns(model, table)
     sample = sample_for(model, table, options)
     return suited(model, sample), sample
 
 
-def sample_for(model: CompiledModel, table: Table, options: DataOptions) -> Sample:
-    roles = model.table.roles
-    if not model.table.thresholds:
-        return draw_sample(table, model.observed, options, roles.mentions)
+def sample_for(model: CompiledModel, table: Table, options: DataOptions, variables: Variables | None = None) -> Dataset:
     for name in model.options.ordered:
         if name != "all":
-            table.find(name, roles.mentions.get(name))
-    return draw_ordered(table, model.observed, options, list(model.table.thresholds), roles.covariates, roles.mentions)
+            table.find(name, model.table.roles.mentions.get(name))
+    return read_dataset(table, variables or variables_of(model), options)
 
 
 def refuse_factor_columns(model: CompiledModel, table: Table) -> None:
@@ -38,16 +36,19 @@ def refuse_factor_columns(model: CompiledModel, table: Table) -> None:
             )
 
 
-def suited(model: CompiledModel, sample: Sample) -> CompiledModel:
+def suited(model: CompiledModel, sample: Dataset) -> CompiledModel:
     """The model for the sample's groups and categories, with means if its gaps call for them."""
-    if model.options.reverse or model.options.range:
+    if model.options.reverse:
         require_key_fits(model.options, model.table.roles.items, sample)
     changes: dict[str, Any] = {}
     if (groups := len(sample.sizes)) != model.table.groups:
         changes["groups"] = groups
     if sample.missing == "fiml" and not model.table.means:
         changes["meanstructure"] = True
+    if sample.unseen != model.options.unseen:
+        changes["unseen"] = sample.unseen
     if sample.categories:
+        refuse_misnumbered_thresholds(model.table, sample.categories)
         changes["thresholds"] = tuple((name, len(values) - 1) for name, values in sample.categories.items())
     elif model.table.thresholds:
         cause = "This analysis treats items as continuous, and the model has ordered ones."
@@ -70,15 +71,13 @@ def _refuse_idle_equalities(model: CompiledModel) -> None:
         raise OptionError("ignored-option", cause, "Leave it out, or fix their scaling factors, as in y1 ~*~ 1*y1.")
 
 
-def require_key_fits(options: ModelOptions, items: Sequence[str], sample: Sample) -> None:
+def require_key_fits(options: ModelOptions, items: Sequence[str], sample: Dataset) -> None:
     """A key may name columns that the model leaves out, but a misspelt item must not go unreversed."""
     folded = {item.casefold() for item in items}
     for name in (name for name in options.reverse if name not in (*items, "none")):
-        if name.casefold() in folded or not sample.table.has(name):
+        if name.casefold() in folded or not sample.source.has(name):
             remedy = did_you_mean(name, items, "Name the items one by one, or write none.")
             raise OptionError("unknown-variable", f"The key reverses {name}, which is not an item.", remedy)
-    for positions, rows in zip(sample.positions, sample.rows, strict=True):
-        refuse_outside(sample.table, positions, rows, sample.names, items, options.span)
 
 
 def refuse_bayesian_parts(model: CompiledModel) -> None:
@@ -104,10 +103,10 @@ def refuse_idle_rotation(models: Sequence[CompiledModel]) -> None:
         raise OptionError("ignored-option", "There is no exploratory block to rotate.", remedy)
 
 
-def describe_sample(sample: Sample) -> dict[str, Any]:
+def describe_sample(sample: Dataset) -> dict[str, Any]:
     """The part of a result's JSON that says what was analysed."""
     return {
-        "name": sample.table.name,
+        "name": sample.source.name,
         "kind": "rows" if sample.matrix is None else "matrix",
         "rows_read": sample.rows_read,
         "rows_used": sample.n,

@@ -1,7 +1,7 @@
 """A result as a page, as tables and as a diagram."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
@@ -11,13 +11,14 @@ from fsel.api.columns import estimate_columns, naming_columns
 from fsel.api.options import MODEL_KEYWORDS
 from fsel.api.origin import leaves
 from fsel.api.result import Result, plain, records
-from fsel.diagnostics import FselError, OptionError, Source
+from fsel.diagnostics import OptionError, Source
 from fsel.diagnostics.extras import need
+from fsel.diagnostics.ledger import PathLike
 from fsel.estimate.engine import Solution
 from fsel.estimate.inference import estimates, ml_covariance
 from fsel.estimate.loss import ONLY
 from fsel.report.diagram.draw import path_diagram
-from fsel.report.files import PathLike, check_target, write_file
+from fsel.report.files import check_target, write_file
 from fsel.report.html.page import Provenance, html_fragment, html_page
 from fsel.report.paper.kinds import paper_of
 from fsel.report.paper.parts import Paper
@@ -41,24 +42,20 @@ _KINDS = {
 """Each class of result, and its module in `report.paper`."""
 
 
-def check_report_target(path: PathLike, inputs: Iterable[object] = ()) -> None:
-    if Path(_named(path)).suffix.lower() not in (".html", ".htm"):
+def check_report_target(path: PathLike) -> None:
+    if isinstance(path, str | os.PathLike) and Path(path).suffix.lower() not in (".html", ".htm"):
         raise OptionError("bad-option", f"Cannot write a report to {path}.", "End its name in .html.")
-    check_target(path, inputs)
+    check_target(path)
     need("matplotlib", "report", "A report")
 
 
-def check_table_target(path: PathLike, inputs: Iterable[object] = ()) -> None:
-    table_writer(_named(path))
-    check_target(path, inputs)
+def check_table_target(path: PathLike) -> None:
+    table_writer(check_target(path))
 
 
 class Publication:
-    """No file is written over one of the `inputs`, or over a file that the result is known to come from."""
-
-    def __init__(self, result: Result, inputs: Iterable[object] = ()) -> None:
+    def __init__(self, result: Result) -> None:
         self._result, self._json = result, result.to_dict()
-        self._inputs = [*inputs, *_input_files(result, self._json)]
 
     @cached_property
     def paper(self) -> Paper:
@@ -76,20 +73,20 @@ class Publication:
 
     def save_report(self, path: PathLike, command: str = "") -> None:
         """`command` is the shell command that made the result. Without one, the page shows the Python call."""
-        check_report_target(path, self._inputs)
+        check_report_target(path)
         models = [(name, source.text) for name, source in _sources(self._result).items()]
         made = Provenance(command or _python_call(self._result, self.seed), self.seed, models)
         write_file(path, html_page(self.paper, self._result.warnings, str(self._result), made))
 
     def save_tables(self, path: PathLike) -> None:
-        check_table_target(path, self._inputs)
+        check_table_target(path)
         if not self.paper.tables:
             raise OptionError("no-tables", f"This result has no tables, so {path} was not written.")
         write_file(path, table_writer(path)(self.paper.tables))
 
     def diagram(self, path: PathLike | None = None) -> Figure:
         if path is not None:
-            check_plot_target(_named(path), self._inputs)
+            check_plot_target(path)
         figure = path_diagram(self._json)
         with live_text():
             return saved(figure, path)
@@ -97,20 +94,6 @@ class Publication:
 
 def kind_of(result: Result) -> str | None:
     return next((_KINDS[own.__name__] for own in type(result).__mro__ if own.__name__ in _KINDS), None)
-
-
-def named_data(model: Any) -> Path | None:
-    """The data file that an Mplus input names, if it is there."""
-    try:
-        return model.data_file
-    except FselError:
-        return None
-
-
-def _named(path: Any) -> PathLike:
-    if not isinstance(path, str | os.PathLike):
-        raise OptionError("bad-option", f"A file's name is text or a path, not {type(path).__name__}.")
-    return path
 
 
 def _extras(result: Any, kind: str | None) -> dict[str, Any]:
@@ -124,7 +107,7 @@ def _extras(result: Any, kind: str | None) -> dict[str, Any]:
     if kind == "compare" and result.verdict.outcome == "preferred":
         return {"preferred": result.fits[result.verdict.models[0]].to_dict()}
     if kind == "refine" and result.trustworthy:
-        return {"figure": result.plot, "parameters": _parameters(result.course.final.solution)}
+        return {"figure": result.plot, "parameters": _parameters(result.course.short_form)}
     return {}
 
 
@@ -148,18 +131,10 @@ def _sources(result: Result) -> dict[str, Source]:
     return {model.name: _source(model) for model in _models(result)}
 
 
-def _input_files(result: Result, json: dict[str, Any]) -> Iterator[object]:
-    yield from result.origin.files if result.origin else ()
-    for model in _models(result):
-        yield from (_source(model).name, named_data(model))
-    if isinstance(data := json.get("data"), dict):
-        yield data.get("name")
-
-
 def _python_call(result: Result, seed: int | None) -> str:
     if result.origin is None:
         return _literal(result) if kind_of(result) == "check" else ""
-    name, arguments, keywords, _ = result.origin
+    name, arguments, keywords = result.origin
     values = [_literal(value) for value in arguments]
     owner, _, function = name.rpartition(".")
     target = values.pop(0) if owner else "fsel"

@@ -11,20 +11,21 @@ from fsel.api import options as keywords
 from fsel.api import refine_rows as rows
 from fsel.api.fit import require_estimable
 from fsel.api.model import Model, ModelLike, compile
-from fsel.api.outputs import check_outputs, input_files
-from fsel.api.prepare import describe_sample, prepare, refuse_blocks
-from fsel.api.result import Result, frame, one_thread, plain, warn
-from fsel.compiler.key import Range, key_directives
+from fsel.api.outputs import claim
+from fsel.api.prepare import describe_sample, prepare, refuse_blocks, suited
+from fsel.api.result import Result, frame, keeps_inputs, one_thread, plain, warn
+from fsel.compiler.key import key_directives
+from fsel.data.dataset import Dataset
 from fsel.data.options import DataOptions
 from fsel.data.ranges import shared_range
 from fsel.data.read import Data
-from fsel.data.sample import Sample, draw_sample
-from fsel.data.split import split
 from fsel.diagnostics import Diagnostic, OptionError, counted, listing
+from fsel.diagnostics.ledger import PathLike
 from fsel.estimate.diagnose import inadmissible_values
-from fsel.report.files import PathLike, write_file
-from fsel.report.plots import Figure, saved
-from fsel.report.refine import key_csv, refine_report
+from fsel.report.data_files import check_data_target, check_model_target, write_data
+from fsel.report.files import write_file
+from fsel.report.plots import Figure, check_plot_target, saved
+from fsel.report.refine import refine_report
 from fsel.report.residual_plots import residual_figure
 from fsel.selection.folds import assign_folds
 from fsel.selection.lcv import implied_moments
@@ -67,39 +68,45 @@ def refine(model: ModelLike, data: Data = None, **options: Any) -> "Refinement":
 
     The keywords are the options of `fsel refine`. `out`, `key` and `plot` name files to write.
     """
+    files = {name: options.get(name) for name in ("out", "key", "plot")}
+    _claim_outputs(**files)
     bound, table, options = compile(model).bind(data, options)
     keywords.refuse_unknown(
         options, (*keywords.keywords_of(RefineOptions), *_OTHER_KEYWORDS, *_SHARED_KEYWORDS), "refine"
     )
     chosen, reading = keywords.pick(RefineOptions, options), keywords.pick(DataOptions, options)
-    files, inputs = (
-        {name: options.get(name) for name in ("out", "key", "plot")},
-        input_files(bound.compiled, table, data),
-    )
-    check_outputs(files, inputs)
     refuse_blocks(bound.compiled, "refine")
     read_structure(bound.compiled)
     seed = keywords.seed_or_new(chosen.seed)
-    searched, kept_back = (table, None) if chosen.holdout is None else split(table, chosen.holdout, seed)
-    if kept_back is not None and len(kept_back.rows) < _FEWEST_KEPT_BACK:
-        cause = (
-            f"--holdout {chosen.holdout:g} keeps back {counted(len(kept_back.rows), 'row')}, too few to test anything."
-        )
+    whole = prepare(bound.compiled, table, reading)[1]
+    if (
+        chosen.holdout is not None
+        and chosen.holdout > 0
+        and (back := round(chosen.holdout * whole.n)) < _FEWEST_KEPT_BACK
+    ):
+        cause = f"--holdout {chosen.holdout:g} keeps back {counted(back, 'row')}, too few to test anything."
         raise OptionError("bad-option", cause, f"Keep back at least {_FEWEST_KEPT_BACK}.")
-    compiled, sample = prepare(bound.compiled, searched, reading)
+    sample, holdout = (whole, None) if chosen.holdout is None else whole.split(chosen.holdout, seed)
+    compiled = suited(bound.compiled, sample)
     require_estimable(bound, compiled, sample.missing)
-    holdout = None if kept_back is None else draw_sample(kept_back, sample.names, reading)
-    folds = assign_folds(sample, options.get("folds"), seed, chosen.fold_column, chosen.t_df, reading.na)
+
+    folds = assign_folds(sample, options.get("folds"), seed, chosen.fold_column, chosen.t_df)
     drawn = holdout is not None or (chosen.fold_column is None and len(folds) < sample.n)
     tolerance = default_tolerance(folds) if chosen.tolerance is None else chosen.tolerance
     course = courses.refine(compiled, folds, tolerance, chosen.max_additions, options.get("progress"))
     settled = replace(chosen, tolerance=tolerance, seed=seed if drawn else None)
-    result = Refinement(bound.name, course, holdout, settled, inputs, compiled.options.span)
+    result = Refinement(bound.name, course, holdout, settled, compiled.options.range)
     result.diagnostics = (*bound.input_notes, *result.diagnostics)
     if result.trustworthy:
-        result.save(**files)
+        result._write(**files)
     warn(result.diagnostics)
     return result
+
+
+def _claim_outputs(out: PathLike | None, key: PathLike | None, plot: PathLike | None) -> None:
+    claim("out", out, check_model_target)
+    claim("key", key, check_data_target)
+    claim("plot", plot, check_plot_target)
 
 
 class Refinement(Result):
@@ -109,14 +116,13 @@ class Refinement(Result):
         self,
         name: str,
         course: courses.Course,
-        holdout: Sample | None,
+        holdout: Dataset | None,
         options: RefineOptions,
-        inputs: list[object],
-        span: Range | None = None,
+        stated_range: tuple[str, ...] = (),
     ) -> None:
-        self._span = span
+        self._stated_range = stated_range
         self.name, self.course, self.seed = name, course, options.seed
-        self._holdout, self._options, self._inputs = holdout, options, inputs
+        self._holdout, self._options = holdout, options
         self._final, self._sample = course.final, course.final.folds.sample
         self._confirmation = None if holdout is None else courses.confirm(course, holdout)
         self.lcv = self._final.lcv
@@ -136,13 +142,14 @@ class Refinement(Result):
     def selected(self) -> str:
         """The final model, as a file for `fit` and `compare`."""
         remark = "# Exploratory: fsel refine chose this model from data. Confirm it on other rows.\n"
-        structure, loadings, sample = self._final.structure, self.course.loadings, self._sample
+        structure, loadings, sample = self._final.structure.short_form(), self.course.loadings, self._sample
         strongest = {item: value for (_, item), value in sorted(loadings.items(), key=lambda pair: abs(pair[1]))}
-        span = self._span or shared_range(sample.rows[0], sample.names, map(structure.items_of, structure.scales))
-        key = key_directives((item for item in structure.items if strongest.get(item, 0) < 0), span)
+        seen = shared_range(sample.rows[0], sample.names, map(structure.items_of, structure.scales))
+        key = key_directives((item for item in structure.items if strongest[item] < 0), self._stated_range, seen)
         return remark * self.exploratory + model_text(key) + structure.text(markers(self._final, loadings))
 
     @property
+    @keeps_inputs
     def model(self) -> Model:
         return Model(compile(self.selected).compiled, f"{self.name}_refined")
 
@@ -169,19 +176,24 @@ class Refinement(Result):
         index = rows.row_numbers(self._sample)
         return frame(self._residuals.values, index=index, columns=self._sample.names).rename_axis("row")
 
+    @keeps_inputs
     def plot(self, path: PathLike | None = None) -> Figure:
         """The residuals against the item means and normal quantiles, also written to a .png, .svg or .pdf."""
         place = partial(rows.place_of, self._sample)
         figure = residual_figure(self._residuals, self._sample.names, place, self._options.outlier)
-        return saved(figure, path, self._inputs)
+        return saved(figure, path)
 
+    @keeps_inputs
     def save(self, out: PathLike | None = None, key: PathLike | None = None, plot: PathLike | None = None) -> None:
-        """Write the final model, the scoring key as CSV, and the figure."""
-        check_outputs({"out": out, "key": key, "plot": plot}, self._inputs)
+        """Write the final model, the scoring key as a data file, and the figure."""
+        _claim_outputs(out, key, plot)
+        self._write(out, key, plot)
+
+    def _write(self, out: PathLike | None, key: PathLike | None, plot: PathLike | None) -> None:
         if out is not None:
             write_file(out, self.selected)
         if key is not None:
-            write_file(key, key_csv(rows.key_rows(self.course)))
+            write_data(key, rows.key_columns(self.course), ".3f")
         if plot is not None:
             self.plot(plot)
 
@@ -194,7 +206,7 @@ class Refinement(Result):
                 "name": self.name,
                 "n": self._sample.n,
                 "converged": self.trustworthy,
-                "admissible": self._final.solution.admissible[0],
+                "admissible": course.short_form.admissible[0],
                 "exploratory": self.exploratory,
                 "warnings": self.warnings,
                 "data": describe_sample(self._sample),
@@ -210,7 +222,7 @@ class Refinement(Result):
                 "additions": course.nominees,
                 "lcv": self.lcv,
                 "summated_lcv": course.summated.lcv,
-                "measures": rows.measure_pair(course.path[0].trial.solution, self._final.solution),
+                "measures": rows.measure_pair(course.path[0].trial.solution, course.short_form),
                 "holdout": holdout,
                 "scales": rows.scale_rows(course),
                 "key": rows.key_rows(course),
@@ -243,8 +255,8 @@ class Refinement(Result):
             cause = f"The model did not converge in {where}, and no move mended that. No file was written."
             yield Diagnostic("not-converged", cause, "A scale may have too few or too weak items: try fsel explore.")
             return
-        if not final.solution.admissible[0]:
-            yield from inadmissible_values(final.model.table, final.solution.values[0])
+        if not course.short_form.admissible[0]:
+            yield from inadmissible_values(course.short_form.model.table, course.short_form.values[0])
         if course.miskeyed:
             cause = f"The data score {listing(item for _, item in course.miskeyed)} against the sign in the model."
             yield Diagnostic("opposite-sign", cause, "The key follows the data. Check the wording and the coding.")

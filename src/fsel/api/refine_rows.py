@@ -7,8 +7,7 @@ import numpy as np
 
 from fsel.algebra.linalg import Index
 from fsel.compiler.table import formula_text
-from fsel.data.sample import Sample
-from fsel.data.split import Part
+from fsel.data.dataset import Dataset
 from fsel.estimate.engine import Solution
 from fsel.estimate.measures import ml_measures
 from fsel.selection.lcv import percent_below_best, percent_gain, simplest_competitive
@@ -95,6 +94,12 @@ def key_rows(course: Course) -> list[Row]:
     ]
 
 
+def key_columns(course: Course) -> dict[str, Any]:
+    scales, items = map(list, zip(*course.loadings, strict=True))
+    loadings = np.array(list(course.loadings.values()))
+    return {"scale": scales, "item": items, "reversed": (loadings < 0).astype(int).tolist(), "loading": loadings}
+
+
 def scale_rows(course: Course) -> list[Row]:
     signs, structure = signs_of(course.loadings), course.final.structure
     return [
@@ -124,20 +129,16 @@ def holdout_summary(confirmation: Confirmation) -> Row:
     }
 
 
-def row_numbers(sample: Sample) -> Index:
+def row_numbers(sample: Dataset) -> Index:
     """Where each row of the sample stands in the whole data, from 1."""
-    table, positions = sample.table, sample.positions[0]
-    while isinstance(table, Part):
-        positions = table.rows[positions]
-        table = table.whole
-    return positions + 1
+    return sample.positions[0] + 1
 
 
-def place_of(sample: Sample, row: int) -> str:
-    return sample.table.place(int(sample.positions[0][row]))
+def place_of(sample: Dataset, row: int) -> str:
+    return sample.source.place(int(sample.positions[0][row]))
 
 
-def residual_summary(residuals: ItemResiduals, sample: Sample, limit: float) -> Row:
+def residual_summary(residuals: ItemResiduals, sample: Dataset, limit: float) -> Row:
     cells, numbers = residuals.beyond(limit), row_numbers(sample)
     return {
         **dict(zip(("sd", "skewness", "excess_kurtosis"), residuals.shape(), strict=True)),

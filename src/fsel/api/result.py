@@ -7,12 +7,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
 from functools import cache, wraps
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar
 
 import numpy as np
 
-from fsel.api.origin import Call, record_call
+from fsel.api.origin import Call, leaves, record_call
 from fsel.diagnostics import Diagnostic, FselWarning
+from fsel.diagnostics.ledger import current_ledger, run_ledger
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,10 +26,29 @@ Returned = TypeVar("Returned")
 _PLAIN = frozenset([str, int, bool, type(None)])
 
 
+def keeps_inputs(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
+    """Make the call a run, which overwrites nothing that it reads or that the results given to it came from."""
+
+    @wraps(function)
+    def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Returned:
+        given = (value for value in leaves([args, kwargs]) if isinstance(value, Result))
+        with run_ledger(path for result in given for path in result.inputs):
+            return function(*args, **kwargs)
+
+    return run
+
+
 class Result(ABC):
     diagnostics: tuple[Diagnostic, ...] = ()
     origin: Call | None = None
     """The call that returned it."""
+    inputs: set[str]
+    """The files that the run which made it has read."""
+
+    def __new__(cls, *_: Any, **__: Any) -> Self:
+        result = super().__new__(cls)
+        result.inputs = current_ledger().inputs
+        return result
 
     @property
     def warnings(self) -> list[str]:
@@ -50,10 +70,12 @@ class Result(ABC):
     def __repr__(self) -> str:
         return str(self)
 
+    @keeps_inputs
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained .html page: the verdict, figures, tables, methods, and how to reproduce it."""
         self._publication().save_report(path)
 
+    @keeps_inputs
     def save_tables(self, path: str | os.PathLike[str]) -> None:
         """Write APA-style tables as .docx, .tex, .md, .csv or .xlsx."""
         self._publication().save_tables(path)
@@ -73,6 +95,7 @@ class Result(ABC):
 class Drawable(Result):
     """One model, or one fit."""
 
+    @keeps_inputs
     def diagram(self, path: str | os.PathLike[str] | None = None) -> "Figure":
         """The path diagram as a matplotlib figure, also written to a .svg, .png or .pdf."""
         return self._publication().diagram(path)
@@ -119,6 +142,7 @@ def one_thread(function: Callable[Arguments, Returned]) -> Callable[Arguments, R
     Every public function passes through here, so this is also where a result learns its `origin`.
     """
 
+    @keeps_inputs
     @wraps(function)
     def limited(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Returned:
         with nullcontext() if os.environ.get("OPENBLAS_NUM_THREADS") == "1" else _blas().limit(limits=1):

@@ -10,9 +10,10 @@ from fsel.api import options as keywords
 from fsel.api.model import Model, ModelLike, compile
 from fsel.api.prepare import refuse_factor_columns, refuse_idle_rotation, sample_for, suited
 from fsel.compiler.model import CompiledModel
+from fsel.data.dataset import Dataset
 from fsel.data.options import DataOptions
 from fsel.data.read import Data
-from fsel.data.sample import Sample
+from fsel.data.reading import variables_of
 from fsel.data.table import Table
 from fsel.diagnostics import Diagnostic, OptionError
 from fsel.selection.footing import in_order, same_footing
@@ -27,7 +28,7 @@ class Field(NamedTuple):
     """Models on the same footing, and the one sample that all are fitted to."""
 
     models: dict[str, CompiledModel]
-    sample: Sample
+    sample: Dataset
     notes: list[Diagnostic]
 
 
@@ -94,7 +95,16 @@ def one_field(models: Mapping[str, CompiledModel], table: Table, options: DataOp
         refuse_factor_columns(model, table)
     refuse_idle_rotation(list(models.values()))
     level, notes = same_footing(models)
-    sample = sample_for(next(iter(level.values())), table, options)
+    first, *others = map(variables_of, level.values())
+    scales = list(dict.fromkeys(tuple(scale) for own in (first, *others) for scale in own.scales))
+    stated = next((own.range for own in (first, *others) if own.range), ())
+    sample = sample_for(next(iter(level.values())), table, options, first._replace(scales=scales, range=stated))
+    return field_of(level, sample, notes)
+
+
+def field_of(level: Mapping[str, CompiledModel], sample: Dataset, notes: list[Diagnostic]) -> Field:
+    """For models on the same footing."""
+    sample = sample.select(next(iter(level.values())).observed)
     return Field({name: in_order(suited(model, sample)) for name, model in level.items()}, sample, notes)
 
 

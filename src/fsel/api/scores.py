@@ -4,28 +4,30 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from fsel.algebra.linalg import Array, Index
+from fsel.algebra.linalg import Index
 from fsel.api import options as keywords
 from fsel.api.fit import Fit, fit_one
 from fsel.api.model import ModelLike, compile
-from fsel.api.outputs import check_outputs, input_files
+from fsel.api.outputs import claim
 from fsel.api.prepare import describe_sample
 from fsel.api.result import Result, frame, one_thread, plain, records, warn
+from fsel.data.declared import declared
+from fsel.data.frames import FrameTable
 from fsel.data.items import id_columns
-from fsel.data.ranges import refuse_outside
 from fsel.data.read import Data, open_table
-from fsel.data.rows import Kept, choose_rows
-from fsel.data.screening import likely_codes, refuse_infinite
+from fsel.data.reading import read_new_rows, variables_of
 from fsel.data.table import Table
-from fsel.diagnostics import DataError, Diagnostic, EstimationError, OptionError, counted, listing
+from fsel.diagnostics import Diagnostic, EstimationError, OptionError, counted
+from fsel.diagnostics.ledger import PathLike
 from fsel.estimate.scoring import METHODS, Scorer
-from fsel.report.files import PathLike, write_file
-from fsel.report.scores import scores_csv, scores_report
+from fsel.report.data_files import check_data_target, delimited_text, write_data
+from fsel.report.scores import scores_report
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+_DIGITS = ".8g"
 
 
 @dataclass(frozen=True)
@@ -50,14 +52,14 @@ def scores(
     options = keywords.given(options)
     chosen = keywords.pick(ScoreOptions, options)
     rest = {name: value for name, value in options.items() if name not in keywords.keywords_of(ScoreOptions)}
+    claim("out", out, check_data_target)
     bound, table, rest = compile(model).bind(data, rest)
-    check_outputs({"out": out}, inputs := input_files(bound.compiled, table, data, new))
     fit = fit_one(bound, table, rest)
     result = Scores(fit, new, chosen)
     own = (note for note in fit.diagnostics if note.code != "reversed-marker")  # the scores are turned back
     result.diagnostics = tuple(dict.fromkeys((*bound.input_notes, *own, *result.diagnostics)))
     if out is not None:
-        write_file(out, result.csv(), inputs)
+        write_data(out, result.columns(), _DIGITS)
     warn(result.diagnostics)
     return result
 
@@ -79,24 +81,28 @@ class Scores(Result):
             cause = "Scores need a fit to rows of data, and this one is to a covariance matrix."
             raise OptionError("no-rows", cause, "Fit the model to rows of data.")
         self.fit, self.method = fit, options.method
-        self._table = fit.sample.table if data is None else self._open(data)
-        self._frame = data if hasattr(data, "iloc") else getattr(self._table, "frame", None)
+        self._table = fit.sample.source if data is None else self._open(data)
+
         self._ids = {name: self._table.find(name) for name in options.id or self._default_ids()}
-        self._scorer = Scorer(fit.solution, fit.sample, options.method, options.min_items)
-        rows, group = self._read(own=data is None)
+        solution, sample = fit.centred.solution, fit.centred.sample
+        self._scorer = Scorer(solution, sample, options.method, options.min_items)
+        if data is None:
+            (rows, group), notes = sample.in_source_order(), list[Diagnostic]()
+        else:
+            rows, group, notes = read_new_rows(self._table, variables_of(solution.model), sample)
+        self._scorer.refuse_unscorable(self._table, rows)
         self._scored, self._answered = self._scorer(rows, group)
         self._summary = self._scorer.summary(self._scored, group)
         self._refuse_clashes()
-        notes = likely_codes(fit.sample.names, rows, np.fmin.reduce(rows), np.fmax.reduce(rows))
-        self.diagnostics = (*self._scorer.notes(), *(() if data is None else notes), *self._unscored(group))
+
+        self.diagnostics = (*self._scorer.notes(), *notes, *self._unscored(group))
 
     @property
     def table(self) -> "pd.DataFrame":
         """The ids and, for each factor, its score, standard error and number of items answered."""
-        table = frame(self._columns())
-        if self._frame is not None and len(self._frame) == len(table):
-            table = table.assign(**{name: self._frame[name].array for name in self._ids if name in self._frame})
-            table.index = self._frame.index
+        table, source = frame(self.columns(), index=self._table.index), self._table
+        if isinstance(source, FrameTable):  # the ids keep their types
+            table = table.assign(**{name: source.frame.iloc[:, column].array for name, column in self._ids.items()})
         table.attrs["scales"] = plain(self._summary)
         return table
 
@@ -106,7 +112,7 @@ class Scores(Result):
         return frame(self._summary)
 
     def csv(self) -> str:
-        return scores_csv(self._columns())
+        return delimited_text(self.columns(), _DIGITS)
 
     def to_dict(self, rows: bool = True) -> dict[str, Any]:
         result = {
@@ -120,46 +126,20 @@ class Scores(Result):
             "key_stated": self.fit.solution.model.table.roles.reversed is not None,
             "scales": plain(self._summary),
         }
-        return result | {"scores": records(self._columns())} if rows else result
+        return result | {"scores": records(self.columns())} if rows else result
 
     def __str__(self) -> str:
         return scores_report(self.to_dict(rows=False))
 
     def _open(self, data: Data) -> Table:
         """An Mplus input says how to read new data too."""
-        return open_table(data) if self.fit.written is None else self.fit.written.bind(data, {})[1]
+        script = self.fit.written and self.fit.written.script
+        return (declared(open_table(data), script.setup) if script else open_table(data)).snapshot()
 
     def _default_ids(self) -> list[str]:
         return [name for name in id_columns(self._table) if name not in self.fit.sample.names]
 
-    def _read(self, own: bool) -> tuple[Array, Index]:
-        """The values (n, p), and each row's group or −1. Of the fit's own data, only the rows chosen are read."""
-        sample, model = self.fit.sample, self.fit.solution.model
-        size = self._table.size
-        if not size:
-            raise DataError("no-rows", f"{self._table.name} has no rows of data.")
-        chosen = choose_rows(self._table, sample.options).positions if own else None
-        positions = np.arange(size) if chosen is None else chosen
-        table = self._table if chosen is None else Kept(self._table, chosen)
-        rows, group = np.full((size, len(sample.names)), np.nan), np.full(size, -1)
-        rows[positions] = table.numbers(sample.names, sample.options.na)
-        refuse_infinite(self._table, sample.names, rows)
-        refuse_outside(self._table, np.arange(size), rows, sample.names, model.table.roles.items, model.options.span)
-        group[positions] = self._groups(table)
-        self._scorer.refuse_unscorable(self._table, rows)
-        return rows, group
-
-    def _groups(self, table: Table) -> Index | int:
-        sample = self.fit.sample
-        if sample.options.group is None:
-            return 0
-        labels = table.labels(sample.options.group, sample.options.na)
-        if strangers := [label for label in dict.fromkeys(labels) if label not in (None, *sample.group_names)]:
-            cause = f"The model was fitted to the groups {listing(sample.group_names)}, not to {listing(strangers)}."
-            raise DataError("bad-groups", cause, "Leave those rows out, or fit the model without groups.")
-        return np.array([-1 if label is None else sample.group_names.index(label) for label in labels])
-
-    def _columns(self) -> dict[str, Any]:
+    def columns(self) -> dict[str, Any]:
         ids = {name: [_cell(cell) for cell in self._table.cells(column)] for name, column in self._ids.items()}
         return ids | dict(self._score_columns())
 

@@ -12,27 +12,30 @@ import numpy as np
 from fsel.api import options as keywords
 from fsel.api.bayes import BayesOptions, bayesian_model, compile_notice, refuse_ordered
 from fsel.api.columns import naming_columns
+from fsel.api.compare_options import CompareOptions
 from fsel.api.evidence import fit_bayes_rivals
 from fsel.api.model import Model, ModelLike, compile
-from fsel.api.outputs import check_outputs, input_files
+from fsel.api.outputs import claim
 from fsel.api.prepare import describe_sample, prepare, suited
 from fsel.api.result import Result, frame, one_thread, plain, records, warn
+from fsel.api.rivals import field_of
 from fsel.compiler.model import CompiledModel
 from fsel.compiler.remedies import identify
+from fsel.data.dataset import Dataset
 from fsel.data.options import DataOptions
 from fsel.data.read import Data
-from fsel.data.sample import Sample
-from fsel.data.split import split
-from fsel.data.table import Table
 from fsel.diagnostics import Diagnostic, FselWarning, ModelError, OptionError, Progress
+from fsel.diagnostics.ledger import PathLike
 from fsel.estimate.bayes.describe import prior_rules
 from fsel.estimate.bayes.doubts import estimate_doubts
 from fsel.estimate.bayes.gibbs import prior_inclusion
 from fsel.estimate.bayes.mixing import mean_error
 from fsel.estimate.bayes.target import Target, make_target
-from fsel.report.files import PathLike, write_file
+from fsel.report.data_files import check_model_target
+from fsel.report.files import write_file
 from fsel.report.select import select_report
 from fsel.selection import candidates as marks
+from fsel.selection.footing import same_footing
 from fsel.selection.spike_slab import ERROR, Search, require_searchable, search
 
 if TYPE_CHECKING:
@@ -75,12 +78,12 @@ def select(
     chosen, reading = keywords.pick(SelectOptions, options), keywords.pick(DataOptions, options)
     bayes = keywords.pick(BayesOptions, options)
     bayes = replace(bayes, seed=(seed := keywords.seed_or_new(bayes.seed)))
-    inputs = input_files(bound.compiled, table, bayes.priors)
-    check_outputs({"write": write}, inputs)
+    claim("write", write, check_model_target)
     if reading.cov:
         raise OptionError("needs-rows", "The search needs rows of data, and --cov gives none.")
-    first, second = (table, None) if chosen.holdout is None else split(table, chosen.holdout, seed)
-    written, anchors, rows = _with_candidates(bound.compiled, first, reading, chosen, bayes)
+    whole = prepare(bound.compiled, table, reading)[1]
+    first, second = (whole, None) if chosen.holdout is None else whole.split(chosen.holdout, seed)
+    written, anchors, rows = _with_candidates(bound.compiled, first, chosen, bayes)
     named = _submodels(submodels, marks.marked(written))
     target = _searchable(written, rows, bayes)
     with compile_notice():
@@ -88,9 +91,9 @@ def select(
     rivals = {name: marks.submodel(written, own) for name, own in (("original", ()), ("selected", found.median_model))}
     result = Selection(bound.name, found, rows, anchors, named, Model(rivals["selected"], "selected"))
     if write is not None:
-        write_file(write, result.selected, inputs)
+        write_file(write, result.selected)
     if second is not None:
-        result._confirm(rivals, second, reading, bayes, progress)
+        result._confirm(rivals, second, bayes, progress)
     warn(result.diagnostics)
     return result
 
@@ -102,7 +105,7 @@ class Selection(Result):
         self,
         name: str,
         found: Search,
-        rows: Sample,
+        rows: Dataset,
         anchors: Mapping[str, str],
         named: Sequence[frozenset[marks.Loading]],
         model: Model,
@@ -139,21 +142,19 @@ class Selection(Result):
     def _confirm(
         self,
         rivals: Mapping[str, CompiledModel],
-        table: Table,
-        reading: DataOptions,
+        rows: Dataset,
         bayes: BayesOptions,
         progress: Progress | None,
     ) -> None:
         """Compare the original and the selected model on rows that the search has not seen."""
-        from fsel.api.compare import compare
+        from fsel.api.compare import compare_field
 
-        _, rows = prepare(rivals["selected"], table, reading)
         self.holdout = {"data": describe_sample(rows), "converged": True, "comparison": None, "bayes": None}
         if not self.search.median_model:
             return
-        models = {name: Model(model, name) for name, model in rivals.items()}
+        level, footing = same_footing(rivals)
         with warnings.catch_warnings(action="ignore", category=FselWarning):  # raised below, saying where they arose
-            by_ml = compare(models, table, missing=reading.missing, na=reading.na or None, progress=progress)
+            by_ml = compare_field(field_of(level, rows, footing), CompareOptions(seed=self.seed), progress)
             fits, evidence = fit_bayes_rivals({k: suited(m, rows) for k, m in rivals.items()}, rows, bayes, progress)
             notes = [*by_ml.warnings, *(f"{k}: {text}" for k, fit in fits.items() for text in fit.warnings)]
         measured = [
@@ -238,10 +239,10 @@ class Selection(Result):
 
 
 def _with_candidates(
-    model: CompiledModel, table: Table, reading: DataOptions, chosen: SelectOptions, bayes: BayesOptions
-) -> tuple[CompiledModel, dict[str, str], Sample]:
+    model: CompiledModel, rows: Dataset, chosen: SelectOptions, bayes: BayesOptions
+) -> tuple[CompiledModel, dict[str, str], Dataset]:
     """The model with every candidate marked, its anchors if they were chosen here, and the rows in its order."""
-    rows = prepare(model, table, reading)[1]
+
     anchors: dict[str, str] = {}
     if chosen.candidates == "all":
         target = _searchable(model, rows, bayes)
@@ -256,7 +257,7 @@ def _with_candidates(
     return model, anchors, rows.select(model.observed)
 
 
-def _searchable(model: CompiledModel, rows: Sample, bayes: BayesOptions) -> Target:
+def _searchable(model: CompiledModel, rows: Dataset, bayes: BayesOptions) -> Target:
     """The model must be identified with every candidate in it."""
     model = bayesian_model(suited(model, rows), rows)
     identify(model).require()

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 from fsel import __version__
 from fsel.api import options as keywords
 from fsel.api.bayes import compile_notice
-from fsel.api.outputs import check_outputs
-from fsel.api.result import Result, frame, one_thread, plain, warn
+from fsel.api.outputs import claim
+from fsel.api.result import Result, frame, keeps_inputs, one_thread, plain, warn
 from fsel.diagnostics import Diagnostic, OptionError, Progress
-from fsel.report.files import PathLike
-from fsel.report.plots import Figure, saved
+from fsel.diagnostics.ledger import PathLike
+from fsel.report.plots import Figure, check_plot_target, saved
 from fsel.report.simulate import simulation_report
 from fsel.report.simulate_plot import rates_figure
 from fsel.report.study_folder import TABLES, StudyFolder
@@ -72,24 +72,27 @@ def simulate(
         design = read_study(content := toml_file(Path(study)), str(study), Path(study).parent)
     else:
         raise OptionError("bad-option", f"A study is a path or a mapping, not {type(study).__name__}.")
-    check_outputs({"plot": plot}, design.inputs)
+    claim("plot", plot, check_plot_target)
     replications, seed = chosen.replications or design.replications, design.seed if chosen.seed is None else chosen.seed
     scratch = tempfile.TemporaryDirectory() if out is None and under is None else None
     if out is None:
         name = "-".join(str(part) for part in (design.fingerprint[:8], replications, seed) if part is not None)
         out = Path(scratch.name if scratch else str(under), name)
     folder = StudyFolder(Path(out))
-    if seed is None and not chosen.overwrite:
-        seed = (folder.manifest() or {}).get("seed")
-    wanted = {"fsel": __version__, "fingerprint": design.fingerprint, "seed": keywords.seed_or_new(seed)}
-    wanted |= {
-        "replications": replications,
-        "block_sizes": [cell.block_size for cell in design.cells],
-        "study": content,
-    }
-    manifest = folder.open(wanted, chosen.overwrite)
-    _complete(design, manifest, folder, chosen, progress)
-    result = Simulation(design, manifest, folder, scratch)
+    with folder.locked():
+        if seed is None and not chosen.overwrite:
+            seed = (folder.manifest() or {}).get("seed")
+        wanted = {
+            "fsel": __version__,
+            "fingerprint": design.fingerprint,
+            "seed": keywords.seed_or_new(seed),
+            "replications": replications,
+            "block_sizes": [cell.block_size for cell in design.cells],
+            "study": content,
+        }
+        manifest = folder.open(wanted, chosen.overwrite)
+        _complete(design, manifest, folder, chosen, progress)
+        result = Simulation(design, manifest, folder, scratch)
     if plot is not None:
         result.plot(plot)
     warn(result.diagnostics)
@@ -167,9 +170,10 @@ class Simulation(Result):
     def parameters(self) -> "pd.DataFrame":
         return frame(self._tables["parameters"])
 
+    @keeps_inputs
     def plot(self, path: PathLike | None = None) -> Figure:
         """Selection rates against n, as a matplotlib figure, also written to a .png, .svg or .pdf."""
-        return saved(rates_figure(self.to_dict()), path, self._study.inputs)
+        return saved(rates_figure(self.to_dict()), path)
 
     def to_dict(self) -> dict[str, Any]:
         cells = [
@@ -194,7 +198,11 @@ class Simulation(Result):
     def _blocks(self) -> Iterator[Done]:
         for task in _tasks(self._manifest):
             if (block := self._folder.load(task)) is None:
-                raise OptionError("lost-results", f"A file in {self._folder.path} has gone.", "Run the study again.")
+                raise OptionError(
+                    "lost-results",
+                    f"A file in {self._folder.path} has gone, or is another run's.",
+                    "Run the study again.",
+                )
             yield task, block
 
     def _fits(self) -> Iterator[Row]:

@@ -1,7 +1,6 @@
 """`--structures`: the rival forms of one model as candidates, and as files."""
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from fsel.compiler.remedies import identify
 from fsel.data.options import DataOptions
 from fsel.data.table import Table
 from fsel.diagnostics import Diagnostic, OptionError
+from fsel.diagnostics.ledger import PathLike
 from fsel.report.files import check_target, write_file
 from fsel.selection.footing import same_footing
 from fsel.selection.nesting import relations
@@ -52,13 +52,13 @@ def structure_rows(forms: Sequence[Structure]) -> list[dict[str, Any]]:
     ]
 
 
-def write_structures(forms: Sequence[Structure], folder: str | os.PathLike[str], inputs: Iterable[object]) -> None:
+def write_structures(forms: Sequence[Structure], folder: PathLike) -> None:
     """One file for each form. If any would replace a different file, none is written."""
     texts = {Path(folder, f"{row['name']}.fa"): row["text"].encode() for row in structure_rows(forms)}
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
         for path, text in texts.items():
-            if check_target(path, inputs).exists() and path.read_bytes() != text:
+            if check_target(path).exists() and path.read_bytes() != text:
                 raise OptionError("file-exists", f"{path} exists, with other content.", "Choose another folder.")
     except OSError as error:
         raise OptionError("unwritable-file", f"Cannot write to the folder {folder}: {error.strerror}.") from None

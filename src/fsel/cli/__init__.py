@@ -10,6 +10,7 @@ import click
 from fsel import FselError, FselWarning, __version__
 from fsel.cli.output import say
 from fsel.cli.publishing import ARGUMENTS, with_publishing
+from fsel.diagnostics.ledger import run_ledger
 
 COMMANDS = (
     "check",
@@ -45,7 +46,7 @@ class _Commands(click.Group):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> None:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), run_ledger():
             warnings.simplefilter("ignore", FselWarning)  # `finish` prints them, from the result
             try:
                 super().invoke(ctx)
@@ -75,5 +76,6 @@ def fsel() -> None:
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # read when NumPy loads; see `api.result.one_thread`
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        encoding = None if stream.isatty() else "utf-8"  # a file or pipe must not lose letters to a code page
+        stream.reconfigure(encoding=encoding, errors="backslashreplace")  # type: ignore[union-attr]
     fsel(prog_name="fsel")

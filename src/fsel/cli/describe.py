@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from fsel.cli.options import json_option, key_options, row_options
+from fsel.cli.options import json_option, key_options, na_option, row_options
 from fsel.cli.output import finish
 
 
@@ -16,7 +16,7 @@ from fsel.cli.output import finish
 @key_options
 @click.option("--ordered", metavar="ITEMS", help="Add ordinal alpha for these items, or all.")
 @click.option("--missing", metavar="HOW", help="fiml (the default: gaps are kept, by EM) or listwise.")
-@click.option("--na", metavar="CODES", help="Further codes for missing, as in -99,999.")
+@na_option
 @row_options
 @json_option
 def command(files: tuple[str, ...], as_json: bool, **options: Any) -> None:

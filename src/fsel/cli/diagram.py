@@ -27,17 +27,17 @@ def command(model: Path, data: str | None, out: Path | None, as_json: bool, **op
     With DATA the model is fitted, and the arrows carry standardized estimates. Without, they carry fixed values and
     labels.
     """
-    from fsel.api.publish import named_data
+    from fsel.api.outputs import claim
     from fsel.report.plots import check_plot_target
 
     if out is None and data is not None and Path(data).suffix.lower() in (".svg", ".png", ".pdf"):
         raise fsel.OptionError("bad-option", f"{data} stands where the data go.", f"Write --out {data}.")
     target = Path(f"{model.stem}.svg") if out is None else out
-    check_plot_target(target, [model, data])
+    claim("out", target, check_plot_target)
     result: Any = fsel.compile(model)
     if out is None and target.exists():
         raise fsel.OptionError("file-exists", f"{target} exists already.", f"To replace it, add --out {target}.")
-    if fitted := data is not None or named_data(result) is not None:
+    if fitted := data is not None or result.existing_data_file is not None:
         result = result.fit(data, progress=ProgressLine(), **options)
     else:
         result = fsel.compile(result, **options)

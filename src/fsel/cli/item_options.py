@@ -2,7 +2,7 @@
 
 import click
 
-from fsel.cli.options import row_options, together
+from fsel.cli.options import na_option, range_option, row_options, together
 
 METHODS = "ml, pc, pf, ipf, uls, alpha, harris or image"
 
@@ -11,7 +11,8 @@ item_options = together(
     click.option("--exclude", metavar="LIST", help="Columns to leave out."),
     click.option("--ordered", metavar="LIST", help="Ordinal items, or all: use polychoric correlations."),
     click.option("--missing", metavar="HOW", help="listwise, to drop rows with gaps. They are kept by default."),
-    click.option("--na", metavar="CODES", help="Further codes for missing, as in -99,999."),
+    na_option,
+    range_option,
     row_options,
     click.option("--matrix", metavar="KIND", help="Factor the correlation (the default) or covariance matrix."),
 )

@@ -28,9 +28,18 @@ seed_option = together(
     click.option("--jobs", type=click.IntRange(1), help="The most cores to use. Results do not depend on it."),
 )
 
+na_option = click.option(
+    "--na",
+    metavar="CODES",
+    multiple=True,
+    callback=lambda _, __, codes: codes or None,
+    help="Codes for missing, as in 'q1:q20=8,9' or -99. May be repeated.",
+)
+range_option = click.option("--range", metavar="LOW,HIGH", help="The lowest and highest possible response, or any.")
+
 key_options = together(
     click.option("--reverse", metavar="ITEMS", help="The reversed items, as in a,b, or none."),
-    click.option("--range", metavar="LOW,HIGH", help="The lowest and highest possible response."),
+    range_option,
 )
 
 row_options = together(
@@ -58,7 +67,7 @@ data_options = together(
     click.option("--missing", metavar="HOW", help="fiml (the default), listwise or pairwise."),
     click.option("--group", metavar="COLUMN", help="Analyse the groups in this column together."),
     click.option("--reference", metavar="VALUE", help="The group that comes first."),
-    click.option("--na", metavar="CODES", help="Further codes for missing, as in -99,999."),
+    na_option,
     row_options,
     switch("--cov", "DATA is a covariance or correlation matrix."),
     click.option("--n", type=click.IntRange(2), help="The sample size of that matrix."),

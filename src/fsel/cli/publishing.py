@@ -1,10 +1,8 @@
 """`--report` and `--table`, which every analysis command gets from here."""
 
 import copy
-import os
 import shlex
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
@@ -31,7 +29,6 @@ _OPTIONS = (
 class _Request(NamedTuple):
     report: str | None
     tables: Sequence[str]
-    inputs: Sequence[object]
 
 
 def with_publishing(command: click.Command) -> click.Command:
@@ -42,8 +39,13 @@ def with_publishing(command: click.Command) -> click.Command:
     def callback(report_file: str | None, table_files: Sequence[str], **values: Any) -> None:
         meta = click.get_current_context().meta
         if report_file is not None or table_files:
-            meta[_REQUEST] = _Request(report_file, table_files, list(_named_files(values)))
-            _check(meta[_REQUEST])
+            from fsel.api.outputs import claim
+            from fsel.api.publish import check_report_target, check_table_target
+
+            meta[_REQUEST] = _Request(report_file, table_files)
+            claim("report", report_file, check_report_target)
+            for path in table_files:
+                claim("table", path, check_table_target)
         run(**values)
         if _REQUEST in meta:  # the command ended without `publish`, and no option is dropped in silence
             raise fsel.OptionError("ignored-option", "--report and --table wrote nothing.", "Add --out or --json.")
@@ -59,7 +61,7 @@ def publish(result: "Result") -> None:
         return
     from fsel.api.publish import Publication
 
-    publication = Publication(result, request.inputs)
+    publication = Publication(result)
     for path in request.tables:
         publication.save_tables(path)
     if request.report is not None:
@@ -68,26 +70,3 @@ def publish(result: "Result") -> None:
         seed = ["--seed", str(publication.seed)] * drawn
         end = rest.index("--") if "--" in rest else len(rest)
         publication.save_report(request.report, shlex.join(["fsel", name, *rest[:end], *seed, *rest[end:]]))
-
-
-def _named_files(values: dict[str, Any]) -> Iterator[str]:
-    """Every value that could name a file, read or written, and the data that an Mplus input names."""
-    from fsel.api.origin import leaves
-    from fsel.api.publish import named_data
-
-    for name in (os.fspath(value) for value in leaves(values) if isinstance(value, str | os.PathLike)):
-        yield name
-        if name.lower().endswith(".inp") and os.path.isfile(name) and (data := named_data(fsel.compile(Path(name)))):
-            yield str(data)
-
-
-def _check(request: _Request) -> None:
-    from fsel.api.publish import check_report_target, check_table_target
-
-    taken = {os.path.realpath(str(name)) for name in request.inputs}
-    targets = [(path, check_table_target) for path in request.tables]
-    for path, check in targets + ([] if request.report is None else [(request.report, check_report_target)]):
-        check(path, request.inputs)
-        if os.path.realpath(path) in taken:
-            raise fsel.OptionError("bad-option", f"{path} is named twice.", "Give each output its own file.")
-        taken.add(os.path.realpath(path))

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from fsel.cli.options import json_option, key_options, row_options, seed_option, switch
+from fsel.cli.options import json_option, key_options, na_option, row_options, seed_option, switch
 from fsel.cli.output import ProgressLine, finish
 
 
@@ -20,12 +20,12 @@ from fsel.cli.output import ProgressLine, finish
 @click.option("--holdout", type=float, metavar="SHARE", help="Keep this share of the rows back for a fair test.")
 @click.option("--outlier", type=float, metavar="Z", help="List the item residuals beyond this (3).")
 @click.option("--out", type=Path, metavar="FILE", help="Write the final model.")
-@click.option("--key", type=Path, metavar="FILE", help="Write the scoring key as CSV.")
+@click.option("--key", type=Path, metavar="FILE", help="Write the scoring key: .csv, .xlsx and others.")
 @click.option("--plot", type=Path, metavar="FILE", help="Draw the item residuals: .png, .svg or .pdf.")
 @switch("--std-lv", "Fix factor variances at 1, not first loadings.")
 @switch("--orthogonal", "Search with uncorrelated scales.")
 @click.option("--missing", metavar="HOW", help="fiml (the default) or listwise.")
-@click.option("--na", metavar="CODES", help="Further codes for missing, as in -99,999.")
+@na_option
 @key_options
 @row_options
 @seed_option

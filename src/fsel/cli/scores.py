@@ -17,7 +17,7 @@ from fsel.cli.publishing import publish
 @click.option("--id", metavar="COLUMNS", help="Columns to copy. By default, those named like an id.")
 @click.option("--min-items", type=click.IntRange(0), metavar="N", help="Answers that a score needs; half for summated.")
 @click.option("--new", metavar="FILE", help="Score these rows with the model fitted to DATA.")
-@click.option("--out", metavar="FILE", help="Write the scores here as CSV, and print a summary.")
+@click.option("--out", metavar="FILE", help="Write the scores here: .csv, .xlsx, .sav, .dta or .parquet.")
 @model_options
 @data_options
 @estimator_options

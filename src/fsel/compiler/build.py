@@ -1,5 +1,6 @@
 """Statements and options to a parameter table."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -34,8 +35,10 @@ def build_table(statements: Sequence[Statement], options: ModelOptions) -> Param
     thresholds = _thresholds(written, roles, options, notes)
     means = options.meanstructure or options.growth or groups > 1 or bool(thresholds)
     means = means or any(op == "~1" for _, op, _ in written)
-    defaults = Defaults(roles, options, thresholds, means)
+    defaults = Defaults(roles, options, thresholds, means, _at_own_means(written, roles) if options.growth else set())
     entries = _with_defaults(written, defaults, groups)
+    exempt = ties.exempt_cells([entry.key for entry in entries], options.group_partial)
+    defaults.exempt = {entries[cell].key for cell in exempt}
     rows = [_row(entry, group, defaults, notes) for group in range(groups) for entry in entries]
     tied = ties.representatives(len(rows), _equalities(rows, entries, defaults, options))
     ties.spread_fixed_values(rows, tied, notes)
@@ -70,10 +73,11 @@ def _thresholds(
             raise _ordered_covariate(item)
         if number > given.get(item, number):
             cause = f"{item} has {given[item] + 1} categories, so its last threshold is t{given[item]}."
-            raise ModelError("bad-threshold", cause, f"Remove {name}.", entry.span)
+            raise ModelError("bad-threshold", cause, "Its t1 lies between its two lowest answers.", entry.span)
         counts[item] = max(counts.get(item, 0), number)
     if assumed := [item for item in _ordered_items(roles, options, notes) if item not in counts]:
-        counts |= dict.fromkeys(assumed, 2)
+        named = ties.exempt_thresholds(options.group_partial)
+        counts |= {item: max(2, named.get(ties.squeezed(item), 0)) for item in assumed}
         cause = f"Without data, three categories are assumed for {listing(assumed)}."
         notes.append(Diagnostic("assumed-categories", cause, "Give the data to see the real thresholds."))
     return {item: counts[item] for item in roles.observed if item in counts}
@@ -98,6 +102,26 @@ def _ordered_covariate(name: str) -> OptionError:
     return OptionError("ordered-covariate", cause, "Leave it out of --ordered; dummy-code it if it has several levels.")
 
 
+def _at_own_means(written: dict[Key, Written], roles: Roles) -> set[str]:
+    """In a growth model, the variables that are no part of a curve, and so keep the usual mean structure.
+
+    They are covariates, distal outcomes, and other factors with their items unless their intercepts are written.
+    """
+    fixed = Counter(
+        lhs for (lhs, op, _), entry in written.items() if op == "=~" and "fixed" in entry.settings.get(0, ())
+    )
+    curves = {factor for factor, count in fixed.items() if count > 1}
+    if not curves:
+        return set(roles.observed) - set(roles.items)
+    stated = {lhs for lhs, op, _ in written if op == "~1"}
+    inside = curves | {f for f, names in roles.indicators.items() if stated & {f, *names} or not names}
+    while True:  # a factor and its indicators belong together
+        linked = [{f, *names} for f, names in roles.indicators.items() if inside & {f, *names}]
+        if inside.issuperset(chain(*linked)):
+            return {*roles.observed, *roles.latent} - inside
+        inside = inside.union(*linked)
+
+
 def _with_defaults(written: dict[Key, Written], defaults: Defaults, groups: int) -> list[Written]:
     entries = list(written.values())
     for key in defaults.keys():  # noqa: SIM118
@@ -109,8 +133,9 @@ def _with_defaults(written: dict[Key, Written], defaults: Defaults, groups: int)
 
 
 def _row(entry: Written, group: int, defaults: Defaults, notes: list[Diagnostic]) -> Parameter:
-    status = defaults.status(entry.key, group, not entry.by_default)
     said = entry.settings.get(group)
+    for_other_groups = entry.key[1] == "~*~" and bool(entry.settings) and not said
+    status = defaults.status(entry.key, group, not (entry.by_default or for_other_groups))
     if not said:
         return Parameter(*entry.key, group + 1, *status, span=entry.span)
     return Parameter(
@@ -157,12 +182,12 @@ def _equalities(
         for group, said in entry.settings.items()
         if "equal" in said
     }
-    exempt = ties.exempt_cells(rows[:size], options.group_partial)
+
     across = (
         (index % size, index)
         for index, row in enumerate(rows[size:], size)
         if row.free and rows[index % size].free and not row.label and not rows[index % size].label
-        if index % size not in exempt and defaults.family(row[:3]) in options.group_equal
+        if row[:3] not in defaults.exempt and defaults.family(row[:3]) in options.group_equal
     )
     return chain(ties.label_pairs(rows), ties.equal_pairs(rows, targets), across)
 

@@ -22,7 +22,13 @@ SUPPLIED = Status(False, None)
 
 
 class Defaults:
-    def __init__(self, roles: Roles, options: ModelOptions, thresholds: Mapping[str, int], means: bool) -> None:
+    def __init__(
+        self, roles: Roles, options: ModelOptions, thresholds: Mapping[str, int], means: bool, off_curve: set[str]
+    ) -> None:
+        """`off_curve` holds the variables whose means the option `growth` leaves alone."""
+        self.exempt: set[Key] = set()
+        """What `group_partial` names."""
+        self._growing = {*roles.observed, *roles.latent} - off_curve if options.growth else set()
         self._roles, self._options, self._thresholds, self._means = roles, options, thresholds, means
         self._covariates = set(() if options.random_x else roles.covariates)
         factors_of = Counter(name for names in roles.indicators.values() for name in names)
@@ -45,17 +51,17 @@ class Defaults:
         """Whether a parameter without a value or NA is free. `group` counts from 0."""
         lhs, op, rhs = key
         if op == "=~":
-            return self._loading(lhs, rhs)
+            return FREE if self._released(key, group) else self._loading(lhs, rhs)
         if op == "~~" and lhs in self._block_of and rhs in self._block_of[lhs].factors:
-            return self._within_block(lhs == rhs, group, written)
+            return self._within_block(key, group, written)
         if op == "~~" and lhs == rhs and lhs in self._thresholds:
             return SUPPLIED
         if op == "~~" and lhs == rhs and lhs in self._roles.indicators and self._options.std_lv:
-            if self._shared("loadings", group) and not self._shared("lv.variances", group):
+            if self._shared("loadings", group) and not self._held(key, "lv.variances", group):
                 return FREE
             return ZERO if lhs in self._lone and not written else ONE
         if op == "~*~":
-            return FREE if self._shared("thresholds", group) and self._thresholds[lhs] > 1 else ONE
+            return FREE if written or (self._shared("thresholds", group) and self._thresholds[lhs] > 1) else ONE
         if written or op == "|":
             return FREE
         if lhs in self._covariates:
@@ -66,6 +72,8 @@ class Defaults:
         """The name under which `group_equal` knows a parameter."""
         lhs, op, rhs = key
         latent = lhs in self._roles.indicators
+        if lhs in self._roles.predictors and (op == "~1" or (op == "~~" and rhs in self._roles.predictors)):
+            return ""  # a covariate's own moments are no part of what is compared
         if op == "~~" and latent and rhs in self._roles.indicators:
             return "lv.variances" if lhs == rhs else "lv.covariances"
         if op == "~~" and not latent and rhs not in self._roles.indicators:
@@ -77,17 +85,24 @@ class Defaults:
     def _shared(self, family: str, group: int) -> bool:
         return group > 0 and family in self._options.group_equal
 
+    def _held(self, key: Key, family: str, group: int) -> bool:
+        return self._shared(family, group) and key not in self.exempt
+
+    def _released(self, key: Key, group: int) -> bool:
+        """Whether `group_partial` sets it free of the first group's value."""
+        return key in self.exempt and self._shared(self.family(key), group)
+
     def _loading(self, factor: str, item: str) -> Status:
         if self._options.std_lv or factor in self._block_of or self._roles.indicators[factor][0] != item:
             return FREE
         return MINUS_ONE if item in self._options.reverse else ONE
 
-    def _within_block(self, variance: bool, group: int, written: bool) -> Status:
+    def _within_block(self, key: Key, group: int, written: bool) -> Status:
         """Where loadings equal the first group's, the factors are free to have other variances and covariances."""
-        if self._shared("loadings", group) and not self._shared("lv.variances", group):
+        if self._shared("loadings", group) and not self._held(key, "lv.variances", group):
             return FREE
         uncorrelated = (self._options.orthogonal and not written) or self._options.rotation == "varimax"
-        return ONE if variance else ZERO if uncorrelated else FREE
+        return ONE if key[0] == key[2] else ZERO if uncorrelated else FREE
 
     def _covariance(self, lhs: str, rhs: str) -> Status:
         if lhs == rhs:
@@ -96,9 +111,10 @@ class Defaults:
         return ZERO if self._options.orthogonal and lhs in factors and rhs in factors else FREE
 
     def _intercept(self, name: str, group: int) -> Status:
+        key = (name, "~1", "")
         if name in self._roles.indicators:
-            shifted = self._shared("intercepts", group) and not self._shared("means", group)
-            return FREE if self._options.growth or shifted else ZERO
+            shifted = self._shared("intercepts", group) and not self._held(key, "means", group)
+            return FREE if name in self._growing or shifted else ZERO
         if name in self._thresholds:
-            return FREE if self._shared("thresholds", group) and not self._shared("intercepts", group) else ZERO
-        return ZERO if self._options.growth and name not in self._roles.covariates else FREE
+            return FREE if self._shared("thresholds", group) and not self._held(key, "intercepts", group) else ZERO
+        return ZERO if name in self._growing and not self._released(key, group) else FREE

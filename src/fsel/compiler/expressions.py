@@ -74,7 +74,8 @@ class Functions:
 
     def __init__(self, table: ParameterTable, expressions: Sequence[Expression]) -> None:
         self._table, self._expressions = table, expressions
-        labels = {p.label: row for row, p in enumerate(table.parameters) if p.label} if expressions else {}
+        rows = reversed(list(enumerate(table.parameters))) if expressions else ()
+        labels = {p.label: row for row, p in rows if p.label}  # a shared label stands for its first parameter
         definitions = _definitions(table.definitions, labels)
         self._row: dict[str, int] = {}
         needs: dict[str, list[str]] = {}

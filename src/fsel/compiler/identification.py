@@ -30,13 +30,13 @@ class NullSpace(NamedTuple):
 
 
 def null_space_of(model: CompiledModel, exact: bool = True) -> NullSpace:
-    """A model with non-linear equalities or ordered items has no exact form here, and stays in floating point."""
+    """A model with non-linear equalities, ordered items or unseen moments has no exact form here."""
     model = model.anchored() if model.axes else model
     gram = _gram(model, model.typical_values)
     if reciprocal_condition(gram) > _CLEARLY_REGULAR or _regular_with_mixed_signs(model):
         return NullSpace(0, np.zeros(0, dtype=np.intp))
     slopes = model.map.slopes(np.arange(model.map.fixed.size))
-    if exact and not model.equality_slopes.size and not model.table.thresholds:
+    if exact and not model.equality_slopes.size and not _by_statistics(model):
         basis = _exact_null_space(model)
         moves = modular.product(modular.residues(slopes), basis).any(1)
     else:
@@ -59,7 +59,7 @@ def _regular_with_mixed_signs(model: CompiledModel) -> bool:
 
 def _gram(model: CompiledModel, values: Array) -> Array:
     with np.errstate(all="ignore"):
-        gram = model.map.pull_matrix((_ordinal_gram if model.table.thresholds else _normal_gram)(model, values))
+        gram = model.map.pull_matrix((_statistics_gram if _by_statistics(model) else _normal_gram)(model, values))
     slopes = model.equality_slopes
     return gram + slopes.T @ slopes if slopes.size else gram
 
@@ -69,11 +69,19 @@ def _normal_gram(model: CompiledModel, values: Array) -> Array:
     return square_traces(blocks(basis.mT @ basis, model.directions))
 
 
-def _ordinal_gram(model: CompiledModel, values: Array) -> Array:
-    layout = model.layout
-    values = with_residuals(layout, values)
-    slopes = model.statistics.slopes(layout, values, conditional(layout, values), model.directions)
+def _by_statistics(model: CompiledModel) -> bool:
+    return bool(model.table.thresholds or model.options.unseen)
+
+
+def _statistics_gram(model: CompiledModel, values: Array) -> Array:
+    """From the derivatives of the statistics one by one, without those that the data lack."""
+    layout, statistics = model.layout, model.statistics
+    values = with_residuals(layout, values) if model.table.thresholds else values
+    slopes = statistics.slopes(layout, values, conditional(layout, values), model.directions)
     slopes[np.abs(slopes) < 1e-13] = 0  # what cancels must not be scaled up to look like information
+    if model.options.unseen:
+        rows, columns = (np.r_[statistics.first[0], side] for side in statistics.second)
+        slopes[model.unseen[:, rows, columns]] = 0
     return slopes.mT @ slopes
 
 

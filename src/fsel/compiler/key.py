@@ -12,8 +12,8 @@ Range = tuple[float, float]
 
 
 def response_range(words: Sequence[str]) -> Range | None:
-    """From '1 6', '1,6', '1:6' or '1-6'."""
-    if not words:
+    """From '1 6', '1,6', '1:6' or '1-6'. None for 'any', which says that every value is a real answer."""
+    if not words or tuple(words) == ("any",):
         return None
     parts = " ".join(words).replace(":", " ").split()
     if len(parts) == 1 and (dash := parts[0].find("-", 1)) > 0:
@@ -33,9 +33,10 @@ def names_in_words(words: Sequence[str]) -> list[str]:
     return [unquote(quoted) or plain for quoted, plain in re.findall(r"`([^`]+)`|(\S+)", " ".join(words))]
 
 
-def key_directives(reverse: Iterable[str], span: Range | None) -> list[Directive]:
-    """The comments that state a key in a model."""
-    words = {"reverse": tuple(map(_word, reverse)), "range": tuple(f"{end:g}" for end in span or ())}
+def key_directives(reverse: Iterable[str], stated: Sequence[str], seen: Range | None) -> list[Directive]:
+    """The comments that state a key in a model. Its range is the one `stated` in words, or else the one seen."""
+    span = response_range(stated) if stated else seen
+    words = {"reverse": tuple(map(_word, reverse)), "range": tuple(f"{end:g}" for end in span or ()) or tuple(stated)}
     return [Directive(name, own) for name, own in words.items() if own]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fsel.algebra.linalg import Array, Index, Mask
+from fsel.algebra.linalg import Array, Index, Mask, diagonal
 from fsel.algebra.ram import COVARIANCE, Directions, Layout
 from fsel.algebra.statistics import Statistics
 from fsel.compiler.blocks import require_target
@@ -58,6 +58,13 @@ class CompiledModel:
             formulas = [statement for statement in self.statements if isinstance(statement, Formula)]
             names = assign_roles(formulas, [p[:3] for p in self.table.cells if p.span is not None]).covariates
         return np.array([name in names and name not in self.table.thresholds for name in self.observed])
+
+    @property
+    def without_origin(self) -> list[str]:
+        """The continuous variables that predict something and are no items. Where their zero lies is arbitrary."""
+        table = self.table
+        predicting = {p.rhs for p in table.cells if p.op == "~"} - {*table.roles.items, *table.thresholds}
+        return [name for name in self.observed if name in predicting]
 
     @cached_property
     def statistics(self) -> Statistics:
@@ -145,6 +152,27 @@ class CompiledModel:
     @property
     def df(self) -> int:
         return self.moment_count - self.npar
+
+    @cached_property
+    def unseen(self) -> Mask:
+        """(g, p, p) the pairs that nobody gave together. On the diagonal, the variables that a group was not asked."""
+        unseen, place = np.zeros((self.table.groups, *[len(self.observed)] * 2), dtype=bool), self.table.position
+        for group, one, other in self.options.unseen:
+            if one in place and other in place:
+                unseen[group, place[one], place[other]] = unseen[group, place[other], place[one]] = True
+        return unseen
+
+    @property
+    def unseen_count(self) -> int:
+        return int(self.count_unseen(self.unseen)) if self.options.unseen else 0
+
+    def count_unseen(self, unseen: Mask) -> Index:
+        """(...) how many of the moments in `moment_count` are lost with these pairs (..., g, p, p)."""
+        table = self.table
+        modelled = ~np.isin(self.observed, table.roles.covariates)
+        own = np.array([table.thresholds.get(name, 1 + table.means) for name in self.observed])
+        pairs = np.triu(unseen & (modelled[:, None] | modelled), 1).sum((-3, -2, -1))
+        return pairs + (diagonal(unseen) * own).sum((-2, -1))
 
     def with_options(self, **changes: Any) -> "CompiledModel":
         """The same statements under changed `ModelOptions`."""

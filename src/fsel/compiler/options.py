@@ -42,6 +42,8 @@ class ModelOptions:
     """The ordered items, or "all" for every observed variable but the covariates."""
     thresholds: tuple[tuple[str, int], ...] = ()
     """Each ordered item and its number of thresholds, once the data have told."""
+    unseen: tuple[tuple[int, str, str], ...] = ()
+    """The moments that the data lack, as (group from 0, variable, variable)."""
     reverse: tuple[str, ...] = ()
     """The reversed items, or "none". Left empty, the signs of the loadings tell."""
     range: tuple[str, ...] = ()

@@ -14,6 +14,7 @@ from fsel.syntax.printer import statement_text
 from fsel.syntax.tree import Formula, Modifier, Setting, Term
 
 _ALTERNATIVES = 3
+_DROPS_A_LOADING = "drops a loading"
 _EFFORT = 3e10
 """Trials are limited to about this many operations in all."""
 
@@ -56,10 +57,10 @@ class Identification:
 
     def error(self) -> IdentificationError:
         names = listing((self._model.table.name(row) for row in self._null.rows), 12)
-        cause = (
-            f"The model is not identified: it needs {counted(self.missing_constraints, 'more constraint')}. "
-            f"No data can tell these parameters apart: {names}."
-        )
+        needs = counted(self.missing_constraints, "more constraint")
+        cause = f"The model is not identified: it needs {needs}. No data can tell these parameters apart: {names}."
+        if unseen := _unseen_in_words(self._model):
+            cause = f"The model is not identified by these data: it needs {needs}. {unseen} That leaves open {names}."
         remedy = "Fix one of them, hold two equal, or add indicators."
         if self.suggestions:
             remedy = "Adding any one of these lines identifies it:" + "".join(f"\n  {s}" for s in self.suggestions)
@@ -82,21 +83,37 @@ class _Search:
         self._trials = int(min(300, _EFFORT / (1 + model.map.size) ** 3))
 
     def alternatives(self, null: NullSpace) -> list[str]:
-        found: dict[frozenset[Formula], str] = {}
+        found = self._orthogonal(null)
         first_steps: list[_Step] = []
-        for _ in range(_ALTERNATIVES):
+        for _ in range(_ALTERNATIVES - len(found)):
             steps = self._complete(null, first_steps)
             if not steps:
                 break
             first_steps.append(steps[0])
-            formulas = [formula for step in steps for formula in step.formulas]
-            if not null_space_of(self._model.extended(formulas)).dimension:
-                reasons = listing(dict.fromkeys(step.reason for step in steps))
-                found.setdefault(frozenset(formulas), f"{'; '.join(map(statement_text, formulas))}  # {reasons}")
-        return list(found.values())
+            found |= self._confirmed(steps)
+        return sorted(found.values(), key=lambda line: _DROPS_A_LOADING in line)
 
-    def _complete(self, null: NullSpace, banned: list[_Step]) -> list[_Step]:
-        model, steps = self._model, []
+    def _orthogonal(self, null: NullSpace) -> dict[frozenset[Formula], str]:
+        """The usual form of a bifactor model. Unlike the other repairs, it fixes more than it must."""
+        if (step := _orthogonal_factors(self._model.table, null)) is None:
+            return {}
+        try:
+            model = self._model.extended(step.formulas)
+        except FselError:
+            return {}
+        left = null_space_of(model, exact=False)
+        return self._confirmed([step, *(self._complete(left, [], model) if left.dimension else ())])
+
+    def _confirmed(self, steps: list[_Step]) -> dict[frozenset[Formula], str]:
+        """The steps as a line of model text, if together they identify the model."""
+        formulas = [formula for step in steps for formula in step.formulas]
+        if null_space_of(self._model.extended(formulas)).dimension:
+            return {}
+        reasons = listing(dict.fromkeys(step.reason for step in steps))
+        return {frozenset(formulas): f"{'; '.join(map(statement_text, formulas))}  # {reasons}"}
+
+    def _complete(self, null: NullSpace, banned: list[_Step], start: CompiledModel | None = None) -> list[_Step]:
+        model, steps = start or self._model, []
         for step in _steps(model.table, null):
             if step in banned or not self._trials:
                 continue
@@ -136,7 +153,7 @@ def _steps(table: ParameterTable, null: NullSpace) -> Iterator[_Step]:
         if p.op == "~~" and p.lhs != p.rhs:
             yield _Step((_set(table, p, 0.0),), "removes a covariance")
     for p in entangled:
-        if p.op == "~" or (p.op == "=~" and sum(p.rhs in names for names in factors.values()) > 1):
+        if p.op == "~":
             yield _Step((_set(table, p, 0.0),), "removes a path")
     for one, other in pairwise(variances):
         if (one.lhs in factors) == (other.lhs in factors):
@@ -147,6 +164,39 @@ def _steps(table: ParameterTable, null: NullSpace) -> Iterator[_Step]:
             yield _Step((_set(table, p, 1.0),), f"fixes the variance of {p.lhs}")
         else:
             yield _Step((_set(table, p, 0.0),), f"no residual for {p.lhs}")
+    for p in loadings:
+        if sum(p.rhs in names for names in factors.values()) > 1:
+            yield _Step((_set(table, p, 0.0),), _DROPS_A_LOADING)
+
+
+def _orthogonal_factors(table: ParameterTable, null: NullSpace) -> _Step | None:
+    """Zero covariances among a general factor and the factors within it, if some of those are entangled."""
+    items = {factor: set(names) for factor, names in table.roles.indicators.items()}
+    nested = [{general, *(f for f, own in items.items() if own and own < items[general])} for general in items]
+    rows = [
+        row
+        for row, p in enumerate(table.parameters)
+        if p.op == "~~" and p.free and p.lhs != p.rhs and any({p.lhs, p.rhs} <= family for family in nested)
+    ]
+    if not set(rows) & set(null.rows.tolist()):
+        return None
+    others: dict[str, dict[str, None]] = {}
+    for p in map(table.parameters.__getitem__, rows):
+        others.setdefault(p.lhs, {})[p.rhs] = None
+    zero = (Modifier("value", (0.0,)),)
+    formulas = (Formula((Term(f),), "~~", tuple(Term(other, zero) for other in own)) for f, own in others.items())
+    return _Step(tuple(formulas), "orthogonal factors")
+
+
+def _unseen_in_words(model: CompiledModel) -> str:
+    def where(group: int) -> str:
+        return f" in group {group + 1}" if model.table.groups > 1 else ""
+
+    unseen = model.options.unseen
+    if unasked := [one + where(group) for group, one, other in unseen if one == other]:
+        return f"Nobody answered {listing(unasked, 5)}."
+    pairs = [f"{one} with {other}{where(group)}" for group, one, other in unseen]
+    return f"Some variables are never observed together: {listing(pairs, 4)}." if pairs else ""
 
 
 def _equal(table: ParameterTable, one: Parameter, other: Parameter, reason: str) -> _Step:

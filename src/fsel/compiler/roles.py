@@ -42,4 +42,5 @@ def assign_roles(formulas: Sequence[Formula], keys: Sequence[Key]) -> Roles:
             if name in regressed and name not in predictors and name not in measured
         ),
         mentions=mentions,
+        predictors=tuple(name for name in exogenous if name not in indicators and name in predictors),
     )

@@ -65,6 +65,8 @@ class Roles:
     mentions: Mapping[str, Span | None]
     """Where each variable is first named."""
     blocks: tuple[Block, ...] = ()
+    predictors: tuple[str, ...] = ()
+    """Observed variables that predict and that nothing explains: the covariates, be their moments modelled or not."""
     reversed: frozenset[str] | None = None
     """The items that the scoring key reverses. None if no key is stated."""
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from fsel.compiler.table import Parameter, formula_text
+from fsel.compiler.table import Key, Parameter, formula_text
 from fsel.diagnostics import Diagnostic, ModelError, OptionError, did_you_mean, listing
 
 
@@ -36,23 +36,29 @@ def equal_pairs(rows: Sequence[Parameter], targets: dict[int, str]) -> Iterator[
         return
     known = {row.label: index for index, row in enumerate(rows) if row.label}
     for index, row in enumerate(rows):
-        known |= {f"{text}{f'.g{row.group}' if row.group > 1 else ''}": index for text in _spellings(row)}
+        known |= {f"{text}{f'.g{row.group}' if row.group > 1 else ''}": index for text in _spellings(row[:3])}
     for index, target in targets.items():
-        found = known.get(target, known.get(_squeezed(target)))
+        found = known.get(target, known.get(squeezed(target)))
         if found is None:
             remedy = did_you_mean(target, known, 'Name it by its formula, as in equal("f=~x2").')
             raise ModelError("unknown-parameter", f"The model has no parameter {target}.", remedy, rows[index].span)
         yield found, index
 
 
-def exempt_cells(cells: Sequence[Parameter], group_partial: Sequence[str]) -> set[int]:
+def exempt_cells(cells: Sequence[Key], group_partial: Sequence[str]) -> set[int]:
     """The cells that `group_partial` names."""
     known = {text: cell for cell, row in enumerate(cells) for text in _spellings(row)} if group_partial else {}
     for text in group_partial:
-        if _squeezed(text) not in known:
+        if squeezed(text) not in known:
             remedy = did_you_mean(text, known, "Name parameters by their formulas, as in f=~x2,x3~1.")
             raise OptionError("unknown-parameter", f"--group-partial: the model has no parameter {text}.", remedy)
-    return {known[_squeezed(text)] for text in group_partial}
+    return {known[squeezed(text)] for text in group_partial}
+
+
+def exempt_thresholds(group_partial: Sequence[str]) -> dict[str, int]:
+    """The highest threshold of each item that `group_partial` names, by the item's name without spaces."""
+    named = (re.fullmatch(r"(.+)\|t([1-9][0-9]?)", squeezed(text)) for text in group_partial)
+    return dict(sorted((match[1], int(match[2])) for match in named if match))
 
 
 def spread_fixed_values(rows: list[Parameter], ties: Sequence[int], notes: list[Diagnostic]) -> None:
@@ -79,10 +85,11 @@ def spread_fixed_values(rows: list[Parameter], ties: Sequence[int], notes: list[
                 rows[index] = rows[index]._replace(free=False, value=fixed[0].value)
 
 
-def _spellings(row: Parameter) -> list[str]:
-    sides = [(row.lhs, row.rhs), (row.rhs, row.lhs)] if row.op == "~~" else [(row.lhs, row.rhs)]
-    return [_squeezed(f"{lhs}{row.op}{rhs}") for lhs, rhs in sides]
+def _spellings(key: Key) -> list[str]:
+    lhs, op, rhs = key
+    sides = [(lhs, rhs), (rhs, lhs)] if op == "~~" else [(lhs, rhs)]
+    return [squeezed(f"{one}{op}{other}") for one, other in sides]
 
 
-def _squeezed(text: str) -> str:
+def squeezed(text: str) -> str:
     return re.sub(r"[\s`]", "", text)

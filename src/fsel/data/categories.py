@@ -25,7 +25,7 @@ def find_categories(
             cause = f"{name} has {len(values):,} distinct values; an ordered item may have {MOST_CATEGORIES}."
             raise DataError("too-many-categories", cause, "It looks continuous: name only the others in --ordered.")
         for group, own in zip(groups, by_group, strict=False):
-            if len(own) < len(values):
+            if 0 < len(own) < len(values):
                 absent = listing(f"{value:g}" for value in np.setdiff1d(values, own))
                 cause = f"Nobody in group {group} answered {absent} to {name}, so it lacks a threshold there."
                 raise DataError("absent-category", cause, "Merge that category with its neighbour, in every group.")

@@ -6,8 +6,10 @@ import unicodedata
 from collections.abc import Iterable
 
 DASHES = frozenset({"-", "--", "–", "—", "−"})
-MISSING_MARKS = DASHES | {"", ".", "?", "na", "n/a", "n.a.", "nan", "null", "none", "missing", "#n/a", "<na>", "#null!"}
-_ALSO_CATEGORIES = DASHES | {"none"}
+MISSING_MARKS = DASHES | {"", ".", "?", "na", "n/a", "n.a.", "nan", "null", "missing", "#n/a", "<na>", "#null!"}
+UNSAVED_FORMULA = "#FORMULA!"
+"""Stands for a spreadsheet cell that has a formula and no stored value."""
+_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|SPILL!|CALC!|FORMULA!)")
 _TRUTH = {"true": 1.0, "false": 0.0}
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\xad"))
 _SIGNS = {ord("−"): "-", ord("–"): "-", **_INVISIBLE, **{code: chr(code - 0xFEE0) for code in range(0xFF0B, 0xFF1A)}}
@@ -46,9 +48,15 @@ def tidy(cell: object) -> str:
     return text.strip() if text.isascii() else unicodedata.normalize("NFC", text.translate(_INVISIBLE)).strip()
 
 
-def label_of(cell: object) -> str | None:
+def is_error(cell: object) -> bool:
+    """Whether it is what a spreadsheet leaves of a formula that failed."""
+    return isinstance(cell, str) and bool(_ERROR.fullmatch(cell))
+
+
+def label_of(cell: object, keep_na: bool = False) -> str | None:
+    """None for missing. A dash is a category, and with `keep_na` so is NA."""
     text = tidy(cell)
-    if text.lower() in MISSING_MARKS - _ALSO_CATEGORIES:
+    if text.lower() in MISSING_MARKS - DASHES and not (keep_na and text.lower() == "na"):
         return None
     return re.split("[.,]", text)[0] if re.fullmatch(r"-?[0-9]+(\.0*|,00?)", text) else text
 
@@ -76,6 +84,12 @@ def number_of(cell: object, decimal: str | None = ".") -> float:
         return float(re.sub(f",|{_GAP}", "", text))
     if _COMMA.fullmatch(text):
         raise Unreadable("has a decimal comma among numbers with decimal points", "Use one decimal mark throughout.")
+    if text == UNSAVED_FORMULA:
+        raise Unreadable("stands for a formula without a stored value", "Open the workbook in Excel, and save it.")
+    if text.lower() == "none":
+        raise Unreadable(
+            "may be an answer", "Give the answer its number or, if it marks a missing value, pass --na None."
+        )
     raise _not_a_number()
 
 

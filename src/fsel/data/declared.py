@@ -1,9 +1,11 @@
 """Data as an Mplus input file declares them: free format, named by NAMES, with its missing codes and groups."""
 
+import copy
 import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
 import numpy as np
 
@@ -36,6 +38,15 @@ class Declared(Table):
 
     def place(self, row: int) -> str:
         return self._whole.place(row)
+
+    def snapshot(self) -> Table:
+        kept = copy.copy(self)
+        kept._whole = self._whole.snapshot()
+        return kept
+
+    @property
+    def index(self) -> Any:
+        return self._whole.index
 
     def floats(self, columns: Sequence[int], na: Sequence[str]) -> Array:
         values = self._whole.floats(columns, (*na, *self._marks))

@@ -17,11 +17,14 @@ from fsel.algebra.linalg import Array
 from fsel.data import layout
 from fsel.data.cells import Numbers, Unreadable, decimal_mark, is_number, tidy
 from fsel.data.scan import cut
+from fsel.data.summary_rows import DEPTH
 from fsel.data.table import Table
 from fsel.diagnostics import DataError, counted
 
 _SEPARATORS = (",", "\t", ";", "|", " ")
 _BLOCK = 1 << 19
+_FOOT = 100_000
+"""How many characters at the end are searched for rows of statistics."""
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _DECLARED = re.compile(r'"?sep=([,;|:\t ])"?[^\w\n]*\n', re.IGNORECASE)
 _STARS = re.compile(r"[*†]+$")
@@ -95,8 +98,9 @@ class DelimitedTable(Table):
             line = self.text[begin:end]
             rows = [cells for cells, _ in self._records([line], 0, strict=False)]
             if rows and (line.count('"') % 2 or not (layout.is_note(rows[0]) or line.startswith(("# ", "```")))):
-                where = f"{self.name}: the last row"
-                layout.refuse_summary(rows[0], [cells for cells, _ in self._head], where)
+                foot = self.text[max(self._start, end - _FOOT) : end].split("\n")[-DEPTH - 1 :]
+                rows = [cells for cells, _ in self._records(foot, 0, strict=False)]
+                layout.refuse_summary(rows, [cells for cells, _ in self._head], self.name)
                 break
             end = begin
         return end

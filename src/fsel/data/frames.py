@@ -1,6 +1,9 @@
 """A pandas DataFrame or a plain array as a table."""
 
+import copy
+import sys
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -31,7 +34,25 @@ class FrameTable(Table):
     def plain_numbers(self, columns: Sequence[int]) -> Array | None:
         whole = list(columns) == list(range(len(self.columns)))
         values = (self.frame if whole else self.frame.take(columns, axis=1)).to_numpy()
-        return np.asarray(values, dtype=float) if values.dtype.kind in "fiub" else None
+        return np.array(values, dtype=float) if values.dtype.kind in "fiub" else None
+
+    def snapshot(self) -> "FrameTable":
+        """From version 3, pandas puts off the copy until either frame changes."""
+        lazy = int(sys.modules["pandas"].__version__.partition(".")[0]) >= 3
+        kept = copy.copy(self)
+        kept.frame = self.frame.copy(deep=not lazy)
+        return kept
+
+    def first_cells(self, row: int) -> list[object]:
+        return [self.frame.index[row], *self.frame.iloc[row, :3]]
+
+    @cached_property
+    def size(self) -> int:
+        return len(self.frame)
+
+    @property
+    def index(self) -> Any:
+        return self.frame.index
 
 
 class ArrayTable(Table):

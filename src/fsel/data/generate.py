@@ -4,8 +4,8 @@ import numpy as np
 
 from fsel.algebra.linalg import Array, Mask, diagonal
 from fsel.algebra.patterns import by_pattern
+from fsel.data.dataset import Dataset
 from fsel.data.moments import Moments, moments_of
-from fsel.data.sample import Sample
 
 
 def wishart_root(df: Array, size: int, random: np.random.Generator) -> Array:
@@ -54,7 +54,7 @@ def rows_like(
 
 
 def moments_like(
-    sample: Sample, mean: Array, cov: Array, count: int, random: np.random.Generator, fixed: Mask | None = None
+    sample: Dataset, mean: Array, cov: Array, count: int, random: np.random.Generator, fixed: Mask | None = None
 ) -> Moments:
     """Samples with a real one's group sizes, gaps and `fixed` variables, from each group's means and covariances."""
     if sample.moments.gaps is None:

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -11,16 +10,19 @@ import numpy as np
 
 from fsel.algebra.linalg import Array
 from fsel.data.categories import MOST_RATINGS
+from fsel.data.columns import column_names, expanded
+from fsel.data.missing_codes import MissingCodes
 from fsel.data.options import DataOptions
+from fsel.data.ranges import refuse_stray_ratings
+from fsel.data.rows import choose_rows
 from fsel.data.screening import likely_codes
+from fsel.data.summary_rows import refuse_summary_rows
 from fsel.data.table import Table
 from fsel.diagnostics import DataError, OptionError, counted, listing
-from fsel.syntax.literals import numbered
 
 FEWEST_ITEMS = 3
 MOST_ITEMS = 1_000
 
-_RANGE_MARK = re.compile(r"\s*(?:\.{2,3}|[:–-])\s*")
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?id|id[\W_].*|index|unnamed: \d+"
     r"|(subj(ect)?|case|participant|respondent|row)[\W_]?(id|n[or]|num(ber)?)?)|.*[a-z]I[Dd]"
@@ -45,10 +47,15 @@ class _Column(NamedTuple):
 
 
 def choose_items(
-    table: Table, items: Sequence[str], exclude: Sequence[str], options: DataOptions, reserved: str | None = None
+    table: Table,
+    items: Sequence[str],
+    exclude: Sequence[str],
+    options: DataOptions,
+    reserved: str | None = None,
+    stated_range: bool = False,
 ) -> tuple[str, ...]:
     """Both lists may hold ranges. Without `items`, every column must look like one. `reserved` is never an item."""
-    columns = _names(table)
+    columns = column_names(table)
     if reserved in items:
         raise OptionError("bad-option", f"{reserved} is the fold column, so it cannot be an item.")
     dropped = {*expanded(table, exclude), reserved}
@@ -57,76 +64,43 @@ def choose_items(
     if not FEWEST_ITEMS <= len(names) <= MOST_ITEMS:
         cause = f"That leaves {counted(len(names), 'item')}{': ' * bool(names)}{listing(names)}."
         raise OptionError("bad-items", cause, f"Factor analysis here takes from {FEWEST_ITEMS} to {MOST_ITEMS:,}.")
-    if not items and not options.cov and table.size and (doubts := _doubts(table, names, options.na)):
-        raise _ask(table, doubts, exclude)
+    if not items and not options.cov and table.size:
+        codes = MissingCodes(table, options.na)
+        if doubts := _doubts(choose_rows(table, options, codes).table, names, codes, stated_range):
+            raise _ask(table, doubts, exclude)
     return names
 
 
-def expanded(table: Table, words: Sequence[str]) -> list[str]:
-    """The columns that names and ranges stand for."""
-    columns = _names(table)
-    return [name for word in words for name in _meaning(table, columns, unicodedata.normalize("NFC", word))]
-
-
-def _names(table: Table) -> list[str]:
-    return [unicodedata.normalize("NFC", column.strip()) for column in table.columns]
-
-
-def _meaning(table: Table, columns: Sequence[str], word: str) -> Sequence[str]:
-    """A column's own name wins over its reading as a range."""
-    if not table.has(word):
-        ends = [(word[: mark.start()], word[mark.end() :]) for mark in _RANGE_MARK.finditer(word[:1000])]
-        for first, last in sorted(ends, key=lambda pair: -sum(map(table.has, pair)))[:1]:
-            if table.has(first) or table.has(last):
-                return _range(table, columns, first, last)
-    return [columns[table.find(word)]]
-
-
-def _range(table: Table, columns: Sequence[str], first: str, last: str) -> Sequence[str]:
-    """By number if the ends differ only in one, as in a model; else the columns from one to the other."""
-    places = table.find(first), table.find(last)
-    start, end = _numbered(first), _numbered(last)
-    if start and end and start[0] == end[0]:
-        family = sorted((own[1], name) for name in columns if (own := _numbered(name)) and own[0] == start[0])
-        names = [name for number, name in family if start[1] <= number <= end[1]]
-    else:
-        names = list(columns[places[0] : places[1] + 1])
-    if not names:
-        raise OptionError("bad-range", f"The range from {first} to {last} runs backwards.", f"Write {last}:{first}.")
-    return names
-
-
-def _numbered(name: str) -> tuple[tuple[str, str], int] | None:
-    match = numbered(name)
-    return ((match[1], match[3]), int(match[2])) if match else None
-
-
-def _doubts(table: Table, names: Sequence[str], na: Sequence[str]) -> dict[str, str]:
+def _doubts(table: Table, names: Sequence[str], codes: MissingCodes, stated_range: bool) -> dict[str, str]:
     """The columns that may not be items, in the table's order, each with the reason."""
     doubts, plausible = {}, {}
-    for name, values in _columns(table, names, na):
+    for name, values in _columns(table, names, codes):
         if values is None:
             doubts[name] = "holds text"
             continue
-        values = values[np.isfinite(values)]
-        if reason := _not_an_item(name, values):
+        if reason := _not_an_item(name, values[np.isfinite(values)]):
             doubts[name] = reason
         else:
             plausible[name] = values
     if plausible and (apart := dict(_off_scale([_described(*column) for column in plausible.items()]))):
-        _refuse_codes(table.numbers(list(plausible), na), list(plausible))
+        values, candidates = np.column_stack(list(plausible.values())), list(plausible)
+        refuse_summary_rows(table, values)
+        if not stated_range:
+            refuse_stray_ratings(table, values, candidates, [candidates])
+        _refuse_codes(values, candidates)
         doubts |= apart
     return {name: doubts[name] for name in names if name in doubts}
 
 
-def _columns(table: Table, names: Sequence[str], na: Sequence[str]) -> Iterator[tuple[str, Array | None]]:
+def _columns(table: Table, names: Sequence[str], codes: MissingCodes) -> Iterator[tuple[str, Array | None]]:
     """Each column's numbers, or None if it holds text. They are read together, and in halves where that fails."""
     try:
-        yield from zip(names, table.numbers(names, na).T, strict=True)
+        values = codes.without_general(table, codes.without_own(table, names), names, names, strict=False).values
+        yield from zip(names, values.T, strict=True)
     except DataError as error:
         if len(names) > 1:
-            yield from _columns(table, names[: len(names) // 2], na)
-            yield from _columns(table, names[len(names) // 2 :], na)
+            yield from _columns(table, names[: len(names) // 2], codes)
+            yield from _columns(table, names[len(names) // 2 :], codes)
         elif error.diagnostic.code == "not-a-number":
             yield names[0], None
         else:
@@ -156,6 +130,7 @@ def _not_an_item(name: str, values: Array) -> str:
 
 
 def _described(name: str, values: Array) -> _Column:
+    values = values[np.isfinite(values)]
     low, high = values.min(), values.max()
     rating = high - low < MOST_RATINGS and not (values % 1).any()
     with np.errstate(over="ignore"):

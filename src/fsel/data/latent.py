@@ -8,9 +8,9 @@ import numpy as np
 from fsel.algebra.linalg import Array, correlations
 from fsel.data import screening
 from fsel.data.categories import category_numbers, find_categories
+from fsel.data.dataset import Dataset
 from fsel.data.moments import Moments
 from fsel.data.ordinal import Responses
-from fsel.data.sample import Sample
 from fsel.diagnostics import DataError, Diagnostic
 
 _SMALLEST_EIGENVALUE = 0.01
@@ -36,7 +36,7 @@ def standard_moments(n: Array, matrices: Array) -> Moments:
     return Moments(n[:, None], np.zeros(matrices.shape[:2])[:, None], smoothed(matrices)[:, None])
 
 
-def as_latent(sample: Sample) -> Sample:
+def as_latent(sample: Dataset) -> Dataset:
     """The sample with the correlations of its latent responses for moments; itself if no item is ordered."""
     if not sample.categories:
         return sample

@@ -10,7 +10,10 @@ from fsel.diagnostics import DataError
 Row = Sequence[object]
 HEAD_ROWS = 60
 """How many rows are looked at to find the layout."""
-_SUMMARIES = frozenset({"total", "totals", "grand total", "sum", "mean", "average", "sd", "summe", "gesamt"})
+_SUMMARIES = frozenset(
+    {"total", "totals", "grand total", "sum", "mean", "average", "median", "minimum", "maximum", "summe", "gesamt"}
+)
+"""Words that no case is called. Short ones, such as SD and N, count only with the values of `summary_rows`."""
 
 
 def usual_width(rows: Sequence[Row]) -> int:
@@ -43,11 +46,12 @@ def is_note(row: Row) -> bool:
     return not any(rest) and " " in first and not is_number(first)
 
 
-def refuse_summary(last: Row, head: Sequence[Row], where: str) -> None:
-    """A row of totals would pass for a person."""
-    words = (tidy(cell).lower().rstrip(":") for cell in last)
-    word = next((word for word in words if word not in MISSING_MARKS), "")
-    others = (tidy(cell).lower() for row in head if row is not last and row != last for cell in row)
-    if word in _SUMMARIES and word not in others:
-        cause = f"{where} begins with {word!r}, so it looks like a summary of the rows above."
-        raise DataError("summary-row", cause, "Delete it or, if it is a case, rename it.")
+def refuse_summary(foot: Sequence[Row], head: Sequence[Row], source: str) -> None:
+    """A row of totals among the last ones would pass for a person. A word that other rows have too is a category."""
+    for row in foot:
+        words = (tidy(cell).lower().rstrip(":") for cell in row)
+        word = next((word for word in words if word not in MISSING_MARKS), "")
+        others = (tidy(cell).lower() for other in (*head, *foot) if other != row for cell in other)
+        if word in _SUMMARIES and word not in others:
+            cause = f"{source}: one of the last rows begins with {word!r}, so it looks like a summary of those above."
+            raise DataError("summary-row", cause, "Delete the rows of statistics or, if it is a case, rename it.")

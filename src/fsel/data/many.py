@@ -1,69 +1,108 @@
-"""Many data sets as one batch of moments."""
+"""Many data sets as one batch. One that cannot be used is set aside with its reason, and does not stop the others."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from fsel.data.dataset import Dataset
 from fsel.data.frames import ArrayTable
-from fsel.data.moments import Moments, complete_moments, moments_of
+from fsel.data.moments import Moments, complete_moments
 from fsel.data.options import DataOptions
+from fsel.data.ranges import are_ratings, observed_range
 from fsel.data.read import Data, open_table
-from fsel.data.sample import Sample, draw_sample
 from fsel.data.table import Table
-from fsel.diagnostics import DataError, Diagnostic, listing
+from fsel.diagnostics import DataError, Diagnostic, FselError, IdentificationError, listing
+
+Failures = dict[int, Diagnostic]
+"""Why each of some data sets, by number, cannot be fitted."""
 
 
-def tables_of(data_sets: Iterable[Data], names: Sequence[str]) -> list[Table]:
-    """A bare array has the columns `names`."""
+def sources_of(data_sets: Iterable[Data], names: Sequence[str]) -> list[Data]:
+    """Each as a path or a table. A bare array has the columns `names`."""
     if isinstance(data_sets, str | os.PathLike) or hasattr(data_sets, "columns") or not isinstance(data_sets, Iterable):
         raise DataError("not-a-batch", "fit_many takes a list of data sets.", "For a single one, use fit.")
-    tables: list[Table] = []
+    sources: list[Data] = []
     for number, data in enumerate(data_sets):
         if isinstance(data, np.ndarray) and data.shape[1:] != (len(names),):
             cause = f"Data set {number} has the shape {data.shape}, not (rows, {len(names)})."
             raise DataError("bad-shape", cause, f"The columns are model.observed: {listing(names)}.")
-        tables.append(ArrayTable(data, names) if isinstance(data, np.ndarray) else open_table(data))
         if not isinstance(data, str | os.PathLike | Table):
-            tables[-1].name = f"data set {number}"
-    if not tables:
+            data = ArrayTable(data, names) if isinstance(data, np.ndarray) else open_table(data)
+            data.name = f"data set {number}"
+        sources.append(data)
+    if not sources:
         raise DataError("no-rows", "There are no data sets.")
-    return tables
+    return sources
 
 
-def many_moments(
-    tables: Sequence[Table], names: Sequence[str], options: DataOptions
-) -> tuple[Moments, Sample, list[Diagnostic]]:
-    """The moments, a sample that stands for all as to groups and gaps, and what was noticed in screening.
+def read_many(sources: Sequence[Data], read: Callable[[Data], Dataset]) -> tuple[dict[int, Dataset], Failures]:
+    """The data sets that have the commonest groups and categories, with those groups in one order."""
+    found, errors = dict[int, Dataset](), dict[int, FselError]()
+    for number, source in enumerate(sources):
+        try:
+            found[number] = read(source)
+        except (DataError, IdentificationError) as error:
+            errors[number] = error
+    if not found:
+        raise errors[0]
+    shapes = {number: _shape(dataset) for number, dataset in found.items()}
+    usual = Counter(shapes.values()).most_common(1)[0][0]
+    model = next(found[number] for number, shape in shapes.items() if shape == usual)
+    failures = {number: error.diagnostic for number, error in errors.items()}
+    failures |= {number: _unlike(found[number], model) for number, shape in shapes.items() if shape != usual}
+    missing = next(
+        (own.missing for n, own in found.items() if n not in failures and own.missing != "listwise"), "listwise"
+    )
+    return {n: _in_group_order(own, model, missing) for n, own in found.items() if n not in failures}, failures
 
-    Complete numeric data sets after the first are not screened: one that cannot be fitted fails by itself.
+
+def plain_moments(sources: Sequence[Data], first: Dataset) -> Moments | None:
+    """The quick way, for complete numbers in memory whose ratings keep to the range of the first data set.
+
+    None if some data set needs a closer look.
     """
-    first = draw_sample(tables[0], names, options)
-    if options == DataOptions(na=options.na) and first.missing == "listwise":
+    if first.options != DataOptions() or first.missing != "listwise" or first.categories:
+        return None
+    ratings, span, summaries = are_ratings(first.rows[0]), observed_range(first.rows[0]), []
+    for source in sources:
+        try:
+            rows = source.plain_numbers(source.find_all(first.names)) if isinstance(source, Table) else None
+        except DataError:
+            return None
+        if (
+            rows is None
+            or len(rows) <= len(first.names)
+            or (ratings and not span[0] <= rows.min() <= rows.max() <= span[1])
+        ):
+            return None
         with np.errstate(all="ignore"):
-            summaries = [(len(rows := table.numbers(names, options.na)), *complete_moments(rows)) for table in tables]
-        n, mean, cov = (np.array(part, dtype=float)[:, None] for part in zip(*summaries, strict=True))
-        if np.isfinite(cov).all():
-            return Moments(n, mean, cov), first, list(first.notes)
-    samples = [first, *(with_group_order(draw_sample(table, names, options), first) for table in tables[1:])]
-    notes = list(dict.fromkeys(note for sample in samples for note in sample.notes))
-    example = next((sample for sample in samples if sample.missing != "listwise"), first)
-    if options.cov:
-        parts = [(sample.moments.n, sample.moments.mean, sample.moments.cov) for sample in samples]
-        n, mean, cov = map(np.concatenate, zip(*parts, strict=True))
-        return Moments(n, mean, cov), first, notes
-    return moments_of([sample.rows for sample in samples], example.missing != "listwise"), example, notes
+            summaries.append((len(rows), *complete_moments(rows)))
+    n, mean, cov = (np.array(part, dtype=float)[:, None] for part in zip(*summaries, strict=True))
+    moments = Moments(n, mean, cov)
+    return moments if np.isfinite(cov).all() and np.isfinite(moments.saturated_logl).all() else None
 
 
-def with_group_order(sample: Sample, first: Sample) -> Sample:
-    """The sample with its groups in the order of the first data set's."""
-    if set(sample.group_names) != set(first.group_names):
-        cause = f"{sample.table.name} has the groups {listing(sample.group_names)}, not {listing(first.group_names)}."
-        raise DataError("bad-groups", cause, "Every data set needs the same groups.")
-    for name, values in first.categories.items():
-        if not np.array_equal(values, sample.categories[name]):
-            cause = f"The categories of {name} in {sample.table.name} are not those in {first.table.name}."
-            raise DataError("absent-category", cause, "Merge the rare ones, or fit these data sets one by one.")
-    order = [sample.group_names.index(name) for name in first.group_names]
-    return replace(sample, rows=tuple(sample.rows[group] for group in order)) if order else sample
+def _shape(dataset: Dataset) -> Hashable:
+    return frozenset(dataset.group_names), tuple(tuple(values.tolist()) for values in dataset.categories.values())
+
+
+def _unlike(dataset: Dataset, usual: Dataset) -> Diagnostic:
+    name = dataset.source.name
+    if set(dataset.group_names) != set(usual.group_names):
+        cause = f"{name} has the groups {listing(dataset.group_names)}, not {listing(usual.group_names)}."
+        return Diagnostic("bad-groups", cause)
+    items = (item for item, values in usual.categories.items() if not np.array_equal(values, dataset.categories[item]))
+    return Diagnostic("absent-category", f"In {name}, {listing(items)} has other categories than in most data sets.")
+
+
+def _in_group_order(dataset: Dataset, usual: Dataset, missing: str) -> Dataset:
+    if dataset.group_names == usual.group_names:
+        return dataset if dataset.missing == missing else replace(dataset, missing=missing)
+    order = [dataset.group_names.index(name) for name in usual.group_names]
+    rows, positions = tuple(dataset.rows[g] for g in order), tuple(dataset.positions[g] for g in order)
+    return replace(
+        dataset, rows=rows, positions=positions, group_names=usual.group_names, missing=missing, unfitted=None
+    )

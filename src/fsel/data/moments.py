@@ -68,7 +68,8 @@ class Moments:
         if self.gaps is None:
             return self.mean, diagonal(self.cov)
         means = np.array([[own.centre for own in by] for by in self.gaps])
-        return means, np.array([[observed_variances(own) for own in by] for by in self.gaps])
+        variances = np.array([[observed_variances(own) for own in by] for by in self.gaps])
+        return means, np.where(self.answered > 0, variances, diagonal(self.cov))
 
     @cached_property
     def unseen(self) -> Mask:
@@ -88,16 +89,38 @@ def complete_moments(rows: Array) -> tuple[Array, Array]:
     return mean, reduce(np.add, (part.mT @ part for part in parts)) / n
 
 
+def observed_means(rows: Array) -> Array:
+    """(p,) of rows (n, p), NaN for a column without values."""
+    with np.errstate(invalid="ignore"):
+        return np.nansum(rows, axis=0) / (~np.isnan(rows)).sum(0)
+
+
 def moments_of(data_sets: Sequence[Sequence[Array]], fiml: bool = False) -> Moments:
     """From the rows (n, p) of each group of each data set. Without `fiml` the rows must be complete."""
     n = np.array([[len(rows) for rows in groups] for groups in data_sets], dtype=float)
     gaps, settled = None, True
     if fiml:
-        gaps = tuple(tuple(sort_rows(rows, np.nanmean(rows, axis=0)) for rows in groups) for groups in data_sets)
+        gaps = tuple(map(sorted_by_pattern, data_sets))
         solutions = [saturate(own) for by in gaps for own in by]
         settled = all(solution.converged for solution in solutions)
         pairs = [solution[:2] for solution in solutions]
     else:
         pairs = [complete_moments(rows) for groups in data_sets for rows in groups]
     mean, cov = (np.array(part) for part in zip(*pairs, strict=True))
-    return Moments(n, mean.reshape(*n.shape, -1), cov.reshape(*n.shape, *cov.shape[1:]), gaps, settled)
+    moments = Moments(n, mean.reshape(*n.shape, -1), cov.reshape(*n.shape, *cov.shape[1:]), gaps, settled)
+    if fiml and n.shape[1] > 1:
+        variances = diagonal(moments.cov)
+        variances[...] = _from_other_groups(np.where(moments.answered > 0, variances, np.nan))
+    return moments
+
+
+def sorted_by_pattern(groups: Sequence[Array]) -> tuple[Gaps, ...]:
+    centres = _from_other_groups(np.array([observed_means(rows) for rows in groups]))
+    return tuple(map(sort_rows, groups, centres))
+
+
+def _from_other_groups(values: Array) -> Array:
+    """(..., g, p). A variable that a group was not asked gets the others' mean value, as a stand-in for starts."""
+    known = ~np.isnan(values)
+    usual = np.where(known, values, 0).sum(-2, keepdims=True) / np.maximum(known.sum(-2, keepdims=True), 1)
+    return np.where(known, values, usual)

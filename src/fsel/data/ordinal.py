@@ -1,7 +1,8 @@
 """Thresholds, slopes and latent correlations of one group's rows, with their asymptotic covariance (Muthén 1984)."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import compress
 
 import numpy as np
 
@@ -120,7 +121,7 @@ class Responses:
             for item in range(1, len(own)):
                 start = len(leading) + item * (item - 1) // 2
                 influence[start : start + item] = self._second_stage(item, design, own, growth)
-        return Spread(n, np.einsum("sn,sn->s", influence, influence), lambda rows: influence[:, rows])
+        return Spread(n, np.einsum("sn,sn->s", influence, influence), partial(_columns, influence))
 
     def _first_stage(self) -> tuple[Array, Array]:
         """The margins' designs (2, p, n, q) and influences (p, q, n), padded with zeros."""
@@ -173,3 +174,55 @@ class Responses:
     def _named(self, pairs: Mask) -> str:
         found = [f"{self._names[j]} with {self._names[i]}" for i, j in np.argwhere(np.tril(pairs, -1))]
         return listing(found, 5) if found else ""
+
+
+class PartialResponses(Responses):
+    """Of a group that was not asked some of the items. Their statistics are 0 and have no variance, so no weight."""
+
+    def __init__(
+        self, rows: Array, names: Sequence[str], thresholds: Index, given: Sequence[int] = (), where: str = ""
+    ) -> None:
+        self._asked = asked = np.asarray(~np.isnan(rows).all(0))
+        own_names, own_given = list(compress(names, asked)), (asked.cumsum() - 1)[list(given)].tolist()
+        self._own = Responses(rows[:, asked], own_names, thresholds[asked], own_given, where)
+        items = np.setdiff1d(np.arange(len(names)), given)
+        has, counts = asked[items], thresholds[items]
+        one, other = lower_triangle(len(items), -1)
+        self._known = np.r_[np.repeat(has, np.maximum(counts, 1) + len(given)), has[counts == 0], has[one] & has[other]]
+
+    @cached_property
+    def statistics(self) -> Array:
+        return _scattered(self._known, self._own.statistics)
+
+    @cached_property
+    def unseen(self) -> Mask:
+        unseen: Mask = np.full((len(self._asked),) * 2, True)
+        unseen[np.ix_(self._asked, self._asked)] = self._own.unseen
+        return unseen
+
+    def joint_moments(self) -> tuple[Array, Array]:
+        (mean, own), cov = self._own.joint_moments(), np.eye(len(self._asked))
+        cov[np.ix_(self._asked, self._asked)] = own
+        return _scattered(self._asked, mean), cov
+
+    def spread(self) -> Spread:
+        own = self._own.spread()
+        return Spread(own.n, _scattered(self._known, own.variances), partial(_scattered_influences, self._known, own))
+
+    def notes(self) -> Iterator[Diagnostic]:
+        return self._own.notes()
+
+
+def _columns(matrix: Array, part: slice) -> Array:
+    return matrix[:, part]
+
+
+def _scattered(known: Mask, values: Array) -> Array:
+    """The values (k, ...) in the places that are `known`, and 0 in the others."""
+    whole = np.zeros((len(known), *values.shape[1:]))
+    whole[known] = values
+    return whole
+
+
+def _scattered_influences(known: Mask, spread: Spread, rows: slice) -> Array:
+    return _scattered(known, spread.influences(rows))

@@ -1,7 +1,7 @@
 """Polychoric correlations (Olsson 1979) of ordered items without covariates, from the tables of their pairs."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import special
@@ -76,17 +76,17 @@ class CrossTables:
         second = np.empty(self._counts.shape)
         for part in slices(len(second), 5 * self._width**2):
             second[part] = self._pair_influences(part, own)
-
-        def influences(part: slice) -> Array:
-            codes = self._codes[:, part]
-            found = np.empty((len(first) + len(second), codes.shape[1]))
-            found[: len(first)] = first.take(codes[items] + np.arange(len(first))[:, None] * self._width)
-            for pairs, cells in self._cells(part):
-                second[pairs].take(cells, out=found[len(first) :][pairs], mode="clip")
-            return found
-
         variances = np.r_[(self.margins[items] * first**2).sum(1), (self._counts * second**2).sum((1, 2))]
-        return Spread(self._codes.shape[1], variances, influences)
+        return Spread(self._codes.shape[1], variances, partial(self._influences, first, items, second))
+
+    def _influences(self, first: Array, items: Index, second: Array, rows: slice) -> Array:
+        """(s, rows), looked up in the tables of the thresholds, which belong to `items`, and of the pairs."""
+        codes = self._codes[:, rows]
+        found = np.empty((len(first) + len(second), codes.shape[1]))
+        found[: len(first)] = first.take(codes[items] + np.arange(len(first))[:, None] * self._width)
+        for pairs, cells in self._cells(rows):
+            second[pairs].take(cells, out=found[len(first) :][pairs], mode="clip")
+        return found
 
     def _pair_influences(self, pairs: slice, own: Array) -> Array:
         """(pairs, w, w), from the influences (p, w − 2, w) of each category on its item's thresholds."""

@@ -21,6 +21,7 @@ _STATISTICS = {
 }
 _NUMBERING = re.compile(r"\(?[0-9]+[.)]\s+")
 _STARS = re.compile(r"\s*[*†]+$")
+_NO_ENTRY = MISSING_MARKS | {"none"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +117,7 @@ def _is_title(cells: Sequence[str]) -> bool:
 
 def _has_entries(cells: list[str]) -> bool:
     entries = list(filter(None, _labelled(cells).cells))
-    numeric = any(map(_is_entry, entries)) or (len(entries) == 1 and entries[0].lower() in MISSING_MARKS)
+    numeric = any(map(_is_entry, entries)) or (len(entries) == 1 and entries[0].lower() in _NO_ENTRY)
     return numeric and not (_counts_up(cells) or _is_title(cells) or "=" in cells)
 
 
@@ -138,7 +139,7 @@ def _is_word(cell: str, place: int) -> bool:
     """Whether a cell can be part of a row's name, which spaces may have cut into several."""
     if not place:
         return bool(cell) and not _is_entry(cell)
-    return cell[:1].isalpha() and " " not in cell and cell.lower() not in MISSING_MARKS and not _is_entry(cell)
+    return cell[:1].isalpha() and " " not in cell and cell.lower() not in _NO_ENTRY and not _is_entry(cell)
 
 
 def _statistic(label: str) -> str | None:
@@ -215,7 +216,11 @@ def _numbers(cells: Sequence[str], titles: Sequence[str], where: str, decimal: s
     values = np.full(len(titles), np.nan)
     for at, cell in enumerate(cells):
         try:
-            values[at] = math.nan if cell.startswith("(") and _is_entry(cell) else number_of(cell, decimal)
+            values[at] = (
+                math.nan
+                if cell.lower() in _NO_ENTRY or (cell.startswith("(") and _is_entry(cell))
+                else number_of(cell, decimal)
+            )
         except Unreadable as error:
             cause = f"{where}: column {titles[at]} holds {cell[:40]!r}, which {error.args[0]}."
             raise DataError("not-a-number", cause, "Correct it.") from None

@@ -10,6 +10,7 @@ from fsel.data.delimited import DelimitedTable
 from fsel.data.frames import FrameTable
 from fsel.data.table import Table
 from fsel.diagnostics import DataError
+from fsel.diagnostics.ledger import record_input
 from fsel.syntax.source import decode, read_bytes
 
 Data = Any
@@ -35,17 +36,20 @@ def _open_file(path: Path) -> Table:
     if "#" in path.name and not os.path.exists(path):
         file, _, sheet = path.name.rpartition("#")
         path = path.parent / file
-    if path.suffix.lower() in stored.PACKAGE_READERS and os.path.isfile(path):
-        return stored.open_package_file(path)
-    piped = str(path) == "-"
+    if piped := str(path) == "-":
+        record_input("/dev/stdin")
     name = "standard input" if piped else str(path)
     content = sys.stdin.buffer.read() if piped else read_bytes(path, DataError)
+    if path.suffix.lower() in stored.PACKAGE_READERS and sheet is None:
+        return stored.PackageTable(content, name, path.suffix.lower())
     if content.startswith(_WORKBOOK_SIGNATURES):
-        return stored.open_workbook(content, name, sheet)
+        from fsel.data.workbook import open_workbook
+
+        return open_workbook(content, name, sheet)
     if sheet is not None:
         raise DataError("unknown-sheet", f"{name} is not a workbook, so it has no sheet {sheet}.")
     if content.startswith(b"PAR1") and content.endswith(b"PAR1"):
-        return stored.open_parquet(content, name)
+        return stored.ParquetTable(content, name, ".parquet")
     text = decode(content, name, DataError)
     del content  # a large file is not held twice
     return DelimitedTable(text, name)

@@ -1,26 +1,44 @@
 """The rows that `--where` and `--part` leave for an analysis."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fsel.algebra.linalg import Array, Index, Mask
-from fsel.data.options import PARTS, DataOptions
-from fsel.data.split import Part, split
+from fsel.data.missing_codes import MissingCodes
+from fsel.data.options import DataOptions
+from fsel.data.summary_rows import refuse_summary_rows
 from fsel.data.table import Table
 from fsel.data.where import meets
 from fsel.diagnostics import DataError
 
 
-class Kept(Part):
-    """Text in the rows that are left out does not matter."""
+class Part(Table):
+    """Some rows of another table. Messages cite the places in the whole, and text in the other rows does not matter."""
+
+    def __init__(self, whole: Table, rows: Index) -> None:
+        self.name, self.columns, self.whole, self.rows = whole.name, whole.columns, whole, rows
+
+    def cells(self, column: int) -> Sequence[object]:
+        cells = self.whole.cells(column)
+        return [cells[row] for row in self.rows]
+
+    @cached_property
+    def size(self) -> int:
+        return len(self.rows)
+
+    def place(self, row: int) -> str:
+        return self.whole.place(int(self.rows[row]))
 
     def floats(self, columns: Sequence[int], na: Sequence[str]) -> Array:
         try:
-            return super().floats(columns, na)
+            values = self.whole.floats(columns, na)
         except DataError:
-            return Table.floats(self, columns, na)
+            return super().floats(columns, na)
+        refuse_summary_rows(self.whole, values, self.rows)
+        return values[self.rows]
 
 
 class Chosen(NamedTuple):
@@ -31,18 +49,20 @@ class Chosen(NamedTuple):
     dropped: Mapping[str, int]
 
 
-def choose_rows(table: Table, options: DataOptions) -> Chosen:
+def choose_rows(table: Table, options: DataOptions, codes: MissingCodes) -> Chosen:
     """The file is split before anything is filtered, so no row changes sides from one command to the next."""
     if options.where is None and options.part is None:
         return Chosen(table, None, {})
-    wanted = np.ones(table.size, bool) if options.where is None else meets(table, options.where, options.na)
-    kept = wanted if options.part is None else wanted & _in_part(table, options)
+    wanted = np.ones(table.size, bool) if options.where is None else meets(table, options.where, codes)
+    kept = wanted
+    if options.part is not None:
+        kept = wanted & (held_back(table.size, *options.split) == (options.part == "confirm"))
     if not kept.any():
-        where = " that meets --where" * (options.where is not None)
-        raise DataError("no-rows", f"{table.name} has no row{where}{' in this part' * bool(wanted.any())}.")
+        where = " that meets --where" if options.where is not None else ""
+        raise DataError("no-rows", f"{table.name} has no row{where}{' in this part' if wanted.any() else ''}.")
     dropped = {"not meeting --where": int((~wanted).sum()), "in the other part": int((wanted & ~kept).sum())}
     positions = np.flatnonzero(kept)
-    return Chosen(Kept(table, positions), positions, {reason: count for reason, count in dropped.items() if count})
+    return Chosen(Part(table, positions), positions, {reason: count for reason, count in dropped.items() if count})
 
 
 def choice_of(options: DataOptions) -> dict[str, Any]:
@@ -53,9 +73,8 @@ def choice_of(options: DataOptions) -> dict[str, Any]:
     return choice
 
 
-def _in_part(table: Table, options: DataOptions) -> Mask:
-    if isinstance(table, Part):
-        return _in_part(table.whole, options)[table.rows]
-    inside = np.zeros(table.size, dtype=bool)
-    inside[split(table, *options.split)[PARTS.index(str(options.part))].rows] = True
-    return inside
+def held_back(size: int, share: float, seed: int) -> Mask:
+    """A random share of so many rows. It depends on nothing else."""
+    chosen = np.zeros(size, dtype=bool)
+    chosen[np.random.default_rng(seed).permutation(size)[: round(share * size)]] = True
+    return chosen

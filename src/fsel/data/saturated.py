@@ -18,7 +18,9 @@ class Saturated(NamedTuple):
 
 
 def observed_variances(gaps: Gaps) -> Array:
-    return np.einsum("ij,ij->j", gaps.rows, gaps.rows)[:-1] / np.diag(gaps.pairs)
+    """1 for a variable without values."""
+    answered = np.diag(gaps.pairs)
+    return np.where(answered > 0, np.einsum("ij,ij->j", gaps.rows, gaps.rows)[:-1] / np.maximum(answered, 1), 1)
 
 
 def saturate(gaps: Gaps) -> Saturated:

@@ -1,18 +1,18 @@
-"""Workbooks and the files of statistical packages. Each library is imported only for its own kind of file."""
+"""Parquet and the files of statistical packages. Each library is imported only for its own kind of file."""
 
 import io
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fsel.algebra.linalg import Array
-from fsel.data import layout
-from fsel.data.cells import is_number, tidy
+from fsel.data.cells import tidy
 from fsel.data.table import Table
-from fsel.diagnostics import DataError, FselError, did_you_mean, listing
+from fsel.diagnostics import DataError, FselError, listing
 from fsel.diagnostics.extras import need
 
 PACKAGE_READERS = {
@@ -26,94 +26,87 @@ PACKAGE_READERS = {
 
 
 class ColumnTable(Table):
-    """Columns that a file stores by name."""
+    """A file that stores its columns by name. It is held as bytes, and a column is decoded when first asked for."""
 
-    def __init__(self, columns: Sequence[str], values: Sequence[Any], name: str) -> None:
-        self.name, self.columns, self._values = name, [tidy(column) for column in columns], values
+    def __init__(self, content: bytes, name: str, suffix: str) -> None:
+        self.name, self._content, self._suffix = name, content, suffix
+        self._values: dict[int, Any] = {}
+        with reading(name, f"a {suffix} file"):
+            self._stored_names = self._read_names()
+        self.columns = [tidy(column) for column in self._stored_names]
+
+    @abstractmethod
+    def _read_names(self) -> list[str]: ...
+
+    @abstractmethod
+    def _read_columns(self, names: list[str]) -> Mapping[str, Any]: ...
 
     def cells(self, column: int) -> Sequence[object]:
-        values = self._values[column]
+        (values,) = self._decoded([column])
         return values.to_pylist() if hasattr(values, "to_pylist") else list(values)
 
     def place(self, row: int) -> str:
         return f"row {row + 1}"
 
+    @cached_property
+    def size(self) -> int:
+        return len(next(iter(self._values.values()))) if self._values else self._row_count()
+
+    @abstractmethod
+    def _row_count(self) -> int: ...
+
     def plain_numbers(self, columns: Sequence[int]) -> Array | None:
-        arrays = [np.asarray(self._values[column]) for column in columns]
+        arrays = [np.asarray(values) for values in self._decoded(columns)]
         return np.array(arrays, dtype=float).T if all(array.dtype.kind in "fiub" for array in arrays) else None
 
-
-class SheetTable(Table):
-    def __init__(self, rows: Sequence[Sequence[object]], name: str) -> None:
-        filled = [(row, number) for number, row in enumerate(rows, 1) if any(map(tidy, row))]
-        self.name, self._grid = name, [row for row, _ in filled]
-        header, first = layout.find_header(self._grid[: layout.HEAD_ROWS])
-        self.columns = [tidy(cell) for cell in self._grid[header]]
-        self._body = filled[first:]
-        while self._body and layout.is_note(self._body[-1][0]):
-            self._body.pop()
-
-    def cells(self, column: int) -> Sequence[object]:
-        if self._body:
-            layout.refuse_summary(self._body[-1][0], self._grid[: layout.HEAD_ROWS], f"{self.name}: {self.place(-1)}")
-        return [row[column] for row, _ in self._body]
-
-    def place(self, row: int) -> str:
-        return f"row {self._body[row][1]}"
-
-    def grid(self) -> list[Sequence[object]]:
-        return self._grid
+    def _decoded(self, columns: Sequence[int]) -> list[Any]:
+        if wanted := {column: self._stored_names[column] for column in columns if column not in self._values}:
+            with reading(f"the values of {listing(wanted.values())} in {self.name}", f"a {self._suffix} file"):
+                found = self._read_columns(list(wanted.values()))
+            self._values |= {column: found[name] for column, name in wanted.items()}
+        return [self._values[column] for column in columns]
 
 
-def open_workbook(content: bytes, name: str, sheet: str | None) -> Table:
-    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+class PackageTable(ColumnTable):
+    """SPSS, Stata and SAS. Codes are read, not their labels, and values that the file declares missing are missing."""
 
-    with _reading(name, "a workbook"):
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        if sheet is not None and sheet not in book.sheet_names:
-            remedy = did_you_mean(sheet, book.sheet_names, f"Its sheets are {listing(book.sheet_names)}.")
-            raise DataError("unknown-sheet", f"{name} has no sheet {sheet}.", remedy)
-        shown = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
-        titles = shown if sheet is None else [sheet]
-        sheets = {title: book.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in titles}
-    return SheetTable(_data_sheet(sheets, name), name)
+    def _read(self, **options: Any) -> Any:
+        import pyreadstat
 
+        reader = getattr(pyreadstat, PACKAGE_READERS[self._suffix])
+        return reader(io.BytesIO(self._content), output_format="dict", **options)
 
-def open_package_file(path: Path) -> Table:
-    """Codes are read, not their labels, and values that the file declares missing are missing."""
-    import pyreadstat
+    def _read_names(self) -> list[str]:
+        return list(self._read(metadataonly=True)[1].column_names)
 
-    with _reading(str(path), f"a {path.suffix.lower()} file"):
-        columns, _ = getattr(pyreadstat, PACKAGE_READERS[path.suffix.lower()])(str(path), output_format="dict")
-    return ColumnTable(list(columns), list(columns.values()), str(path))
+    def _read_columns(self, names: list[str]) -> Mapping[str, Any]:
+        return self._read(usecols=names)[0]
+
+    def _row_count(self) -> int:
+        with reading(self.name, f"a {self._suffix} file"):
+            return self._read(usecols=self._stored_names[:1], disable_datetime_conversion=True)[1].number_rows
 
 
-def open_parquet(content: bytes, name: str) -> Table:
-    parquet = need("pyarrow.parquet", "parquet", "Reading Parquet")
-    with _reading(name, "a Parquet file"):
-        table = parquet.ParquetFile(io.BytesIO(content)).read(use_threads=False)
-    return ColumnTable(table.column_names, table.columns, name)
+class ParquetTable(ColumnTable):
+    def _file(self) -> Any:
+        return need("pyarrow.parquet", "parquet", "Reading Parquet").ParquetFile(io.BytesIO(self._content))
 
+    def _read_names(self) -> list[str]:
+        return list(self._file().schema_arrow.names)
 
-def _data_sheet(sheets: Mapping[str, Sequence[Sequence[object]]], name: str) -> Sequence[Sequence[object]]:
-    """The one sheet that holds the numbers. Notes and codebooks have less than a tenth as many."""
-    counts = {title: sum(is_number(cell) for row in rows[:1000] for cell in row) for title, rows in sheets.items()}
-    titles = [title for title, count in counts.items() if 10 * count > max(counts.values())]
-    if not titles:
-        raise DataError("empty-file", f"{name} holds no numbers.")
-    if len(titles) > 1:
-        cause = f"{name} has data on several sheets: {listing(titles)}."
-        raise DataError("several-sheets", cause, f'Name one, as in "{name}#{titles[0]}".')
-    return sheets[titles[0]]
+    def _read_columns(self, names: list[str]) -> Mapping[str, Any]:
+        return self._file().read(names, use_threads=False)
+
+    def _row_count(self) -> int:
+        return self._file().metadata.num_rows
 
 
 @contextmanager
-def _reading(name: str, kind: str) -> Iterator[None]:
+def reading(name: str, kind: str, remedy: str = "Save it again, or export it as CSV.") -> Iterator[None]:
     """The libraries raise errors of many types for a damaged file."""
     try:
         yield
     except (FselError, MemoryError):
         raise
     except Exception as error:
-        cause = f"Cannot read {name} as {kind}: {str(error).rstrip('.')}."
-        raise DataError("unreadable-file", cause, "Save it again, without a password, or export it as CSV.") from None
+        raise DataError("unreadable-file", f"Cannot read {name} as {kind}: {str(error).rstrip('.')}.", remedy) from None

@@ -4,12 +4,16 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from fsel.algebra.linalg import Array
-from fsel.data.cells import Numbers, Unreadable, decimal_mark, is_number, label_of, number_of, tidy
+from fsel.data.cells import Numbers, Unreadable, decimal_mark, is_error, is_number, label_of, tidy
 from fsel.diagnostics import DataError, Span, did_you_mean, listing
+
+Spans = Mapping[str, Span | None]
+"""Where a model names each variable, so that an error can point there."""
 
 
 class Table(ABC):
@@ -35,7 +39,7 @@ class Table(ABC):
         return None
 
     def floats(self, columns: Sequence[int], na: Sequence[str]) -> Array:
-        """The columns (rows, columns), with NaN for the marks in `na`. Numeric codes are left to `numbers`."""
+        """The columns (rows, columns), with NaN for the marks in `na`."""
         values = self.plain_numbers(columns)
         if values is not None:
             return values
@@ -72,30 +76,41 @@ class Table(ABC):
         """Whether a column has exactly this name."""
         return name in self._numbers_by_name
 
-    def numbers(
-        self, names: Sequence[str], na: Sequence[str] = (), spans: Mapping[str, Span | None] | None = None
-    ) -> Array:
-        """The named columns (rows, names), NaN where missing. `na` holds further codes for missing.
-
-        The result may share memory with the source, so it must not be written to.
-        """
+    def find_all(self, names: Sequence[str], spans: Spans | None = None) -> list[int]:
         columns = [self.find(name, spans.get(name) if spans else None) for name in names]
         if len(set(columns)) < len(set(names)):
             twins = dict.fromkeys(name for name, own in zip(names, columns, strict=True) if columns.count(own) > 1)
             cause = f"{listing(twins)} differ in letter case, but {self.name} has one column for them."
             raise DataError("unknown-variable", cause, "Spell each variable in one way.")
-        values = self.floats(columns, na)
-        if codes := [number_of(code) for code in na if is_number(code) and "," not in code]:
-            values = np.where(np.isin(values, codes), np.nan, values)
-        return values
+        return columns
 
-    def labels(self, name: str, na: Sequence[str] = ()) -> list[str | None]:
+    def numbers(self, names: Sequence[str], marks: Sequence[str] = (), spans: Spans | None = None) -> Array:
+        """The named columns (rows, names), NaN where missing. `marks` are further words for missing."""
+        return self.floats(self.find_all(names, spans), marks)
+
+    def snapshot(self) -> "Table":
+        """The table as it is now, whatever becomes of its source. A file is already held in memory."""
+        return self
+
+    def first_cells(self, row: int) -> list[object]:
+        """Where a row's label would stand."""
+        return [self.cells(column)[row] for column in range(min(3, len(self.columns)))]
+
+    @property
+    def index(self) -> Any:
+        """The labels of the rows, if the source has any."""
+        return None
+
+    def labels(self, name: str, codes: Sequence[str] = (), keep_na: bool = False) -> list[str | None]:
         """A column of categories as text, None where missing. 1 and 1.0 are the same category."""
         cells = self.cells(self.find(name))
-        codes = {label_of(code) for code in na}
-        text = {cell: label_of(cell) for cell in dict.fromkeys(cells)}
-        self._refuse_respellings(name, set(text.values()) - codes)
-        return [None if (label := text.get(cell)) in codes else label for cell in cells]
+        missing = {None, *map(label_of, codes)}
+        text = {cell: label_of(cell, keep_na) for cell in dict.fromkeys(cells)}
+        if errors := [row for row, cell in enumerate(cells) if is_error(cell)] if any(map(is_error, text)) else []:
+            cause = f"{self.name}, {self.place(errors[0])}: column {name} holds {cells[errors[0]]}."
+            raise DataError("not-a-category", cause, "Mend the formula and save the workbook, or empty the cell.")
+        self._refuse_respellings(name, set(text.values()) - missing)
+        return [None if (label := text.get(cell)) in missing else label for cell in cells]
 
     def converted(
         self, cells: Sequence[object], column: int, na: Sequence[str], decimal: str | None, place: Callable[[int], str]
@@ -120,7 +135,7 @@ class Table(ABC):
     def _refuse_respellings(self, name: str, labels: set[str | None]) -> None:
         """'Girl' and 'girl.' would be two groups. Single letters may well differ by case alone."""
         seen: dict[str, str] = {}
-        for label in sorted(label for label in labels if label and len(label) > 1):
+        for label in sorted(label for label in labels if label and len(label) > 1 and label.lower() != "na"):
             other = seen.setdefault(
                 " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".").split()), label
             )

@@ -9,6 +9,7 @@ import numpy as np
 
 from fsel.algebra.linalg import Array, Mask
 from fsel.data.cells import label_of
+from fsel.data.missing_codes import MissingCodes
 from fsel.data.table import Table
 from fsel.diagnostics import DataError, OptionError, Source, Span, did_you_mean, limits, listing
 
@@ -49,11 +50,11 @@ class _Joined(NamedTuple):
     parts: tuple["_Joined | _Comparison", ...]
 
 
-def meets(table: Table, condition: str, na: Sequence[str] = ()) -> Mask:
+def meets(table: Table, condition: str, codes: MissingCodes) -> Mask:
     """Which rows meet the condition. A missing value fails every comparison but `== NA`."""
     if len(condition) > MOST_CHARACTERS:
         raise OptionError("bad-where", f"--where is longer than {MOST_CHARACTERS:,} characters, which is the limit.")
-    return _holds(table, _Parser(condition).whole(), na)
+    return _holds(table, _Parser(condition).whole(), codes)
 
 
 class _Parser:
@@ -117,30 +118,34 @@ class _Parser:
         return OptionError("bad-where", f"{what} was expected here.", _EXAMPLE, self._tokens[-1].span)
 
 
-def _holds(table: Table, node: _Joined | _Comparison, na: Sequence[str]) -> Mask:
+def _holds(table: Table, node: _Joined | _Comparison, codes: MissingCodes) -> Mask:
     if isinstance(node, _Joined):
         join = np.logical_and if node.every else np.logical_or
-        return np.asarray(join.reduce([_holds(table, part, na) for part in node.parts]))
+        return np.asarray(join.reduce([_holds(table, part, codes) for part in node.parts]))
     name = node.column.text
     table.find(name, node.column.span)
     if node.op in _ORDERS:
         if not _NUMBER.fullmatch((bound := node.values[0]).text):
             raise OptionError("bad-where", f"{node.op} compares with a number.", "For text, use == or in.", bound.span)
-        return np.asarray(_ORDERS[node.op](table.numbers([name], na)[:, 0], float(bound.text)))
+        return np.asarray(_ORDERS[node.op](codes.numbers(table, [name])[:, 0], float(bound.text)))
     values = [value for value in node.values if not value.absent]
-    numbers = _numbers(table, name, na) if all(_NUMBER.fullmatch(value.text) for value in values) else None
+    numbers = _numbers(table, name, codes) if all(_NUMBER.fullmatch(value.text) for value in values) else None
     if numbers is None:
-        equal, missing = _among_labels(name, table.labels(name, na), values)
+        equal, missing = _among_labels(
+            name, codes.labels(table, name, any(value.text.lower() == "na" for value in values)), values
+        )
     else:
         equal, missing = np.isin(numbers, [float(value.text) for value in values]), np.isnan(numbers)
     return ~equal & ~missing if node.op == "not in" else equal | (missing & (len(values) < len(node.values)))
 
 
-def _numbers(table: Table, name: str, na: Sequence[str]) -> Array | None:
+def _numbers(table: Table, name: str, codes: MissingCodes) -> Array | None:
     """None for a column of text."""
     try:
-        return table.numbers([name], na)[:, 0]
-    except DataError:
+        return codes.numbers(table, [name])[:, 0]
+    except DataError as error:
+        if error.diagnostic.code != "not-a-number":
+            raise
         return None
 
 
@@ -148,8 +153,8 @@ def _among_labels(name: str, labels: Sequence[str | None], values: Sequence[_Tok
     """A value that never occurs is refused: mistyped after `!=`, it would quietly keep every row."""
     known = dict.fromkeys(label for label in labels if label is not None)
     for value in values:
-        if label_of(value.text) not in known:
+        if label_of(value.text, keep_na=True) not in known:
             remedy = did_you_mean(value.text, known, f"Its values are {listing(known, 12)}.")
             raise DataError("bad-where", f"The column {name} has no value {value.text!r}.", remedy, value.span)
-    wanted = {label_of(value.text) for value in values}
+    wanted = {label_of(value.text, keep_na=True) for value in values}
     return np.array([label in wanted for label in labels], bool), np.array([label is None for label in labels], bool)

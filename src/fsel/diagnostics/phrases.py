@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import Any
 
 _LABELS = {"abic": "aBIC", "chisq": "χ²", "bic_ml": "ML BIC", "bic_chisq": "χ²-BIC", "log_marginal": "Bayes factor"}
 
@@ -28,3 +29,8 @@ def did_you_mean(word: str, known: Iterable[str], otherwise: str = "") -> str:
 
 def label(criterion: str) -> str:
     return _LABELS.get(criterion, criterion.upper())
+
+
+def words(value: Any) -> tuple[str, ...]:
+    parts = value.split(",") if isinstance(value, str) else value if isinstance(value, Iterable) else [value]
+    return tuple(filter(None, (str(part).strip() for part in parts)))

@@ -1,14 +1,13 @@
 """The nonparametric bootstrap (Efron 1979): rows are drawn anew within each group, and refitted in batches."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from fsel.algebra.linalg import Array, slices
 from fsel.compiler.model import CompiledModel
-from fsel.data.sample import Sample
+from fsel.compiler.remedies import identify
 from fsel.diagnostics import DataError, Diagnostic, Progress
 from fsel.estimate.estimators import AnyLoss, Estimation, fit_loss, joined, summarize
 from fsel.estimate.inference import Estimates, point_estimates
@@ -89,23 +88,18 @@ def bootstrap(estimation: Estimation, samples: int, seed: int, progress: Progres
 
 
 def _losses(estimation: Estimation, streams: list[np.random.SeedSequence]) -> Iterator[AnyLoss]:
-    """A sample that lacks a category, or whose covariances are singular, is passed over."""
+    """A sample is passed over if it lacks a category or a pair that the model needs, or if it is singular."""
+    model, sample = estimation.solution.model, estimation.sample
+    unasked = {one for _, one, other in sample.unseen if one == other}
     for stream in streams:
-        drawn = _resample(estimation.sample, np.random.default_rng(stream))
-        if drawn.missing != "listwise" and not all(_varies(rows) for rows in drawn.rows):
-            continue
+        drawn = sample.resampled(np.random.default_rng(stream))
         try:
-            yield summarize(estimation.solution.model, drawn, estimation.estimator).loss
+            if drawn.missing != "listwise":
+                drawn.check_groups(unasked)
+            if drawn.unseen == sample.unseen or identify(model.with_options(unseen=drawn.unseen)):
+                yield summarize(model, drawn, estimation.estimator).loss
         except DataError:
             continue
-
-
-def _varies(rows: Array) -> bool:
-    return bool((np.fmin.reduce(rows) < np.fmax.reduce(rows)).all())
-
-
-def _resample(sample: Sample, random: np.random.Generator) -> Sample:
-    return replace(sample, rows=tuple(rows.take(random.integers(0, len(rows), len(rows)), 0) for rows in sample.rows))
 
 
 def _facing(model: CompiledModel, values: Array, original: Array) -> Array:

@@ -31,9 +31,14 @@ def diagnose(solution: Solution, estimates: Estimates) -> Iterator[Diagnostic]:
 
 def _about_gaps(solution: Solution) -> Iterator[Diagnostic]:
     moments, names = solution.moments, solution.model.observed
-    if moments.gaps is None:
+    unasked = diagonal(moments.unseen[0])
+    apart = (moments.unseen[0] & ~unasked[:, None] & ~unasked[..., None]).any(0)
+    if items := [f"{names[item]} in group {group + 1}" for group, item in np.argwhere(unasked)]:
+        cause = f"Nobody answered {listing(items, 5)}."
+        yield Diagnostic("not-asked", cause, "Those parameters rest on the equalities across groups, and df are fewer.")
+    if moments.gaps is None:  # polychoric correlations have their own note on pairs
         return
-    if pairs := [f"{names[i]} with {names[j]}" for i, j in np.argwhere(np.triu(moments.unseen[0].any(0)))]:
+    if pairs := [f"{names[i]} with {names[j]}" for i, j in np.argwhere(np.triu(apart))]:
         cause = f"Some variables are never observed together: {listing(pairs, 5)}."
         yield Diagnostic("unseen-pair", cause, "Their covariances are left out of the degrees of freedom and SRMR.")
     if not moments.settled:

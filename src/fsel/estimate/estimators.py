@@ -1,6 +1,6 @@
 """Every estimator by name: a compiled model and a sample in; the solution, measures and covariance out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, cast, get_args
 
@@ -9,9 +9,9 @@ import numpy as np
 from fsel.algebra.linalg import Array, Index, Mask, diagonal
 from fsel.algebra.ram import observed_moments
 from fsel.compiler.model import CompiledModel
+from fsel.data.dataset import Dataset
 from fsel.data.moments import Moments
 from fsel.data.options import refuse_pairwise
-from fsel.data.sample import Sample
 from fsel.data.spread import Spread
 from fsel.diagnostics import DataError, Diagnostic, OptionError
 from fsel.estimate import robust, weighted
@@ -37,7 +37,7 @@ class Estimation(NamedTuple):
     """One model fitted to one sample. Arrays have a leading axis of 1, as for any batch."""
 
     estimator: str
-    sample: Sample
+    sample: Dataset
     solution: Solution
     measures: Measures
     covariance: Array
@@ -66,7 +66,7 @@ class _ResponseMoments(Moments):
 
 
 def estimate(
-    model: CompiledModel, sample: Sample, estimator: str | None = None, start: Array | None = None
+    model: CompiledModel, sample: Dataset, estimator: str | None = None, start: Array | None = None
 ) -> Estimation:
     """`model` is suited to the sample, as by `api.prepare.prepare`. None is the default estimator for it."""
     estimator = choose_estimator(model, sample, estimator)
@@ -75,18 +75,50 @@ def estimate(
     return conclude(fit_loss(model, summary.loss, start), sample, estimator, summary)
 
 
-def estimate_many(model: CompiledModel, samples: Sequence[Sample], estimator: str | None = None) -> list[Estimation]:
-    """For samples with the same groups, categories and treatment of gaps, fitted as one batch."""
-    for sample in samples:
+def estimate_usable(
+    model: CompiledModel, samples: Mapping[int, Dataset], estimator: str | None = None
+) -> tuple[dict[int, Estimation], dict[int, Diagnostic]]:
+    """Fit samples with the same groups, categories and treatment of gaps as one batch.
+
+    Also says why any could not be summarized. If that holds for all, the first one's error is raised.
+    """
+    for sample in samples.values():
         estimator = choose_estimator(model, sample, estimator)
     estimator = estimator or "ml"
     model = _with_free_covariates(model, estimator)
-    summaries = [summarize(model, sample, estimator) for sample in samples]
-    batch = fit_loss(model, joined([summary.loss for summary in summaries]))
-    return [
-        conclude(batch.of_members(ONLY + member, summary.loss), sample, estimator, summary)
-        for member, (sample, summary) in enumerate(zip(samples, summaries, strict=True))
-    ]
+    summaries, errors = dict[int, Summary](), dict[int, DataError]()
+    for number, sample in samples.items():
+        try:
+            summaries[number] = summarize(model, sample, estimator)
+        except DataError as error:
+            errors[number] = error
+    if not summaries:
+        raise next(iter(errors.values()))
+    batch = fit_loss(model, joined([summary.loss for summary in summaries.values()]))
+    fits = {
+        number: conclude(batch.of_members(ONLY + member, summary.loss), samples[number], estimator, summary)
+        for member, (number, summary) in enumerate(summaries.items())
+    }
+    return fits, {number: error.diagnostic for number, error in errors.items()}
+
+
+def estimate_many(model: CompiledModel, samples: Sequence[Dataset], estimator: str | None = None) -> list[Estimation]:
+    """For samples that are known to be usable."""
+    return list(estimate_usable(model, dict(enumerate(samples)), estimator)[0].values())
+
+
+def at_covariate_means(estimation: Estimation) -> Estimation:
+    """The same model with its covariates centred, so that scores and reliability do not depend on their origin.
+
+    The fit itself, if nothing would change, or if the model is about that origin and so fits differently.
+    """
+    model, sample = estimation.solution.model, estimation.sample
+    names = [name for name in model.without_origin if name not in sample.centre]
+    if not (names and model.table.means and sample.rows):
+        return estimation
+    centred = estimate(model, sample.centred(names), estimation.estimator)
+    same = np.allclose(centred.solution.discrepancy, estimation.solution.discrepancy, 1e-4, 1e-7)
+    return centred if centred.solution.converged[0] and (same or model.table.thresholds) else estimation
 
 
 def _with_free_covariates(model: CompiledModel, estimator: str) -> CompiledModel:
@@ -95,7 +127,7 @@ def _with_free_covariates(model: CompiledModel, estimator: str) -> CompiledModel
     return model.with_options(random_x=True) if fixed else model
 
 
-def choose_estimator(model: CompiledModel, sample: Sample, estimator: str | None) -> str:
+def choose_estimator(model: CompiledModel, sample: Dataset, estimator: str | None) -> str:
     """The estimator's name, once it is known to suit the model and the data."""
     ordinal = bool(model.table.thresholds)
     estimator = estimator or ("wlsmv" if ordinal else "ml")
@@ -120,7 +152,7 @@ def choose_estimator(model: CompiledModel, sample: Sample, estimator: str | None
     return estimator
 
 
-def summarize(model: CompiledModel, sample: Sample, estimator: str) -> Summary:
+def summarize(model: CompiledModel, sample: Dataset, estimator: str) -> Summary:
     if estimator in LIKELIHOOD:
         return Summary(Likelihood(sample.moments))
     if model.table.thresholds:
@@ -144,7 +176,7 @@ def _unlike_units(model: CompiledModel, moments: Moments) -> tuple[Diagnostic, .
     return (Diagnostic("unlike-units", cause, "Rescale the variables, or use ml or gls."),)
 
 
-def _ordinal_summary(model: CompiledModel, sample: Sample, estimator: str) -> Summary:
+def _ordinal_summary(model: CompiledModel, sample: Dataset, estimator: str) -> Summary:
     groups = sample.responses(model.layout.given.tolist())
     spreads = tuple(group.spread() for group in groups)
     mean, cov = (np.array([part]) for part in zip(*(group.joint_moments() for group in groups), strict=True))
@@ -202,7 +234,7 @@ def joined_solution(fits: Sequence[Estimation]) -> Solution:
 
 
 def conclude(
-    solution: Solution, sample: Sample, estimator: str | None = None, summary: Summary | None = None
+    solution: Solution, sample: Dataset, estimator: str | None = None, summary: Summary | None = None
 ) -> Estimation:
     """The measures and the covariance of a solution, a batch of one, that the estimator's loss gave."""
     solution = with_rotation(solution)
@@ -222,7 +254,9 @@ def conclude(
     return Estimation(estimator, sample, solution, measures, covariance, sandwich, notes)
 
 
-def _measures(estimator: str, sample: Sample, summary: Summary, solution: Solution) -> tuple[Measures, Sandwich | None]:
+def _measures(
+    estimator: str, sample: Dataset, summary: Summary, solution: Solution
+) -> tuple[Measures, Sandwich | None]:
     if estimator == "ml":
         return ml_measures(solution), None
     n = solution.moments.n

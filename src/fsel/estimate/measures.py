@@ -1,6 +1,6 @@
 """The test of fit, the fit indices and the information criteria, as lavaan defines them. Each is an array (b,)."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -60,16 +60,18 @@ def information_criteria(logl: Array, npar: int, n: Array) -> Measures:
     return {name: -2 * logl + penalty * npar for name, penalty in penalties.items()}
 
 
-def degrees_of_freedom(model: CompiledModel, moments: Moments) -> Array:
+def degrees_of_freedom(model: CompiledModel, moments: Moments) -> Any:
     """A covariance that nobody was seen on is no statistic to account for."""
-    return model.df - _unseen_count(model, moments)
+    unseen = moments.unseen
+    return model.df - (model.count_unseen(unseen) if unseen.any() else np.zeros(len(moments), dtype=int))
 
 
-def _unseen_count(model: CompiledModel, moments: Moments) -> Array:
-    if moments.gaps is None:
-        return np.zeros(len(moments), dtype=int)
-    covariate = np.isin(model.observed, model.table.roles.covariates)
-    return (moments.unseen & ~np.outer(covariate, covariate)).sum((1, 2, 3)) // 2
+def count_baseline_df(model: CompiledModel, moments: Moments) -> Array:
+    """(b,) the covariances that were seen, and that the baseline model puts at 0."""
+    exogenous = model.exogenous
+    free = exogenous[:, None] | exogenous if len(model.layout.given) else np.outer(exogenous, exogenous)
+    rows, columns = np.nonzero(np.tril(~free, -1))
+    return (~moments.unseen[..., rows, columns]).sum((1, 2))
 
 
 def independence(model: CompiledModel, moments: Moments) -> Baseline:
@@ -82,9 +84,7 @@ def independence(model: CompiledModel, moments: Moments) -> Baseline:
         cov = moments.cov * np.outer(covariate, covariate)
         diagonal(cov)[..., ~covariate] = variances[..., ~covariate]
         logl = moments.logl(np.where(covariate, moments.mean, means), cov).sum(-1)
-    size, fixed = len(covariate), int(covariate.sum())
-    df = model.table.groups * (size * (size - 1) - fixed * (fixed - 1)) // 2 - _unseen_count(model, moments)
-    return Baseline(logl, df, (logl - separate) * (not model.options.random_x))
+    return Baseline(logl, count_baseline_df(model, moments), (logl - separate) * (not model.options.random_x))
 
 
 def chisq_pvalue(chisq: Array, df: Array) -> Array:
@@ -146,7 +146,9 @@ def residual_moments(solution: Solution) -> tuple[Array, Array]:
         mean, cov = observed_moments(layout, solution.values)
         sd = np.sqrt(diagonal(moments.cov))
         residuals = (moments.cov - cov) / (sd[..., :, None] * sd[..., None, :])
-        return (moments.mean - mean) / sd * layout.means, np.where(moments.unseen, np.nan, residuals)
+        return (moments.mean - mean) / sd * layout.means * ~diagonal(moments.unseen), np.where(
+            moments.unseen, np.nan, residuals
+        )
 
 
 def srmr_by_group(solution: Solution) -> Array:
@@ -155,7 +157,7 @@ def srmr_by_group(solution: Solution) -> Array:
     rows, columns = lower_triangle(means.shape[-1])
     seen = ~solution.moments.unseen[..., rows, columns]
     total = (np.where(seen, residuals[..., rows, columns], 0) ** 2).sum(-1) + (means**2).sum(-1)
-    return np.sqrt(total / (seen.sum(-1) + means.shape[-1] * solution.model.layout.means))
+    return np.sqrt(total / (seen.sum(-1) + seen[..., rows == columns].sum(-1) * solution.model.layout.means))
 
 
 def srmr(solution: Solution) -> Array:

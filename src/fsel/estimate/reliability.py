@@ -68,7 +68,8 @@ def reliability(
 class _Group:
     def __init__(self, solution: Solution, group: int, covariance: Array, categories: Mapping[str, Array]) -> None:
         self._table, self._group, self._categories = solution.model.table, group, categories
-        self._values, self.sample = solution.values[0, group], solution.moments.cov[0, group]
+        self._values, self._unseen = solution.values[0, group], solution.moments.unseen[0, group]
+        self.sample = np.where(self._unseen, np.nan, solution.moments.cov[0, group])
         self._answered, self._model = solution.moments.answered[0, group], measurement_of(self._table, self._values)
         self._shifts = _shifts(solution, covariance, group)
         every = scales_of(self._table, self._model, crossed=self._table.roles.reversed is None)
@@ -84,7 +85,8 @@ class _Group:
         omegas = self._with_intervals([(scale, self._direct) for scale in self._scales])
         for scale, omega in zip(self._scales, omegas, strict=True):
             among, own = np.ix_(scale.items, scale.items), self._direct(self._model, scale)
-            alpha = alpha_interval(answers[among], scale.key, self._answered[scale.items].mean())
+            seen = np.where(self._unseen, np.nan, answers)[among]
+            alpha = alpha_interval(seen, scale.key, self._answered[scale.items].mean())
             ave = float(np.trace(own) / np.trace(self._model.cov[among]))
             cells = scale.name, self._group + 1, omega[0], alpha[0], ave, scale.reversed(self._table.roles.observed)
             row = dict(zip(SCALE_COLUMNS, cells, strict=True)) | _ends("omega", omega) | _ends("alpha", alpha)
@@ -99,7 +101,7 @@ class _Group:
             total, general = self._with_intervals([(scale, self._common), (scale, self._explained)])
             ecv = np.trace(self._explained(self._model, scale)) / np.trace(self._common(self._model, scale))
             row = dict(zip(GENERAL_COLUMNS, (scale.name, self._group + 1, total[0], general[0], ecv), strict=True))
-            yield row | _ends("omega_total", total) | _ends("omega_h", general)
+            yield row | _ends("omega_total", total) | _ends("omega_h", general) | {"reversed_scales": scale.turned}
 
     def htmt(self) -> list[Htmt]:
         sizes, scales = np.abs(correlations(self.sample)), {scale.name: scale.items for scale in self._scales}

@@ -134,6 +134,7 @@ def _score_products(gaps: gapped.Gaps, precision: Array, basis: Array, direction
 
 def _separate_trace(centred: Array, means: bool) -> float:
     """tr(A⁻¹B) of variables that are independent of each other."""
+    centred = centred[:, ~np.isnan(centred).all(0)]
     squares = np.nan_to_num(centred * centred)
     kurtosis = (~np.isnan(centred)).sum(0) * (squares * squares).sum(0) / squares.sum(0) ** 2
     return float(((kurtosis - 1) / 2 + means).sum())
@@ -162,7 +163,7 @@ def _unrestricted(gaps: gapped.Gaps, mean: Array, cov: Array, covariate: Mask) -
     size = len(mean)
     rows, columns = (side[:-1] for side in lower_triangle(size + 1))
     fixed = np.r_[covariate, True]
-    kept = ~(fixed[rows] & fixed[columns]) & (np.pad(gaps.pairs, (0, 1), constant_values=1)[rows, columns] > 0)
+    kept = ~(fixed[rows] & fixed[columns]) & (gaps.pairs[np.where(rows == size, columns, rows), columns] > 0)
     rows, columns = rows[kept], columns[kept]
     directions = Directions(rows, columns, np.where(rows == columns, 0.5, 1.0), rows)
     precision = constant_precision(mean - gaps.centre, cov)[0]

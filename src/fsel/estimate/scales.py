@@ -1,6 +1,6 @@
 """The scale that each factor stands for: its items, and which of them are reversed."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import permutations
 from typing import NamedTuple
 
@@ -19,6 +19,8 @@ class Keyed(NamedTuple):
     """Places among the observed variables."""
     key: Array
     """1 for each item, or −1 if it is reversed."""
+    turned: tuple[str, ...] = ()
+    """In a general factor's scale, the subscales that are reversed as a whole, on top of the stated key."""
 
     def reversed(self, names: Sequence[str]) -> list[str]:
         return [names[item] for item in self.items[self.key < 0]]
@@ -88,11 +90,48 @@ def scales_of(table: ParameterTable, model: Measurement, crossed: bool = False) 
     items = members(table, model.loadings * np.sqrt(np.abs(diagonal(model.factor_cov))), crossed)
     if roles.reversed is not None:
         key = stated_key(roles.observed, roles.reversed)
-        return [Keyed(factor, own, key[own]) for factor, own in items.items()]
+        scales = [Keyed(factor, own, key[own]) for factor, own in items.items()]
+        return with_oriented_total(
+            table, scales, lambda total: pull(model)[total.items, roles.latent.index(total.name)]
+        )
     general = general_factor(table, items)
     direct = general if general and model.loadings[:, roles.latent.index(general)].any() else None
     pulls = pull(model)
     return [Keyed(f, own, majority_key(pulls[own, roles.latent.index(direct or f)])) for f, own in items.items()]
+
+
+def with_oriented_total(table: ParameterTable, scales: list[Keyed], pulls: Callable[[Keyed], Array]) -> list[Keyed]:
+    """A key says how items go within their scales. The total also needs the scales to go together.
+
+    So a scale that opposes the general factor, as well-being opposes anxiety, is reversed as a whole in that factor's
+    key. The total points the way of most items. `pulls` gives how each item of the total goes with the factor.
+    """
+    general = general_factor(table, {scale.name: scale.items for scale in scales})
+    if general is None:
+        return scales
+    total = next(scale for scale in scales if scale.name == general)
+    places = {scale.name: np.isin(total.items, scale.items) for scale in scales if scale is not total}
+    narrowest = {
+        name: own
+        for name, own in places.items()
+        if not any((o < own).any() and (o <= own).all() for o in places.values())
+    }
+    keyed = total.key * pulls(total)
+    loose = ~np.logical_or.reduce(list(narrowest.values()))
+    parts = {**narrowest, **({"the other items": loose} if loose.any() else {})}
+    sides = np.ones(len(keyed))
+    for own in parts.values():
+        sides[own] = -1 if keyed[own].sum() < 0 else 1
+    sides = majority_key(sides)
+    turned = tuple(name for name, own in parts.items() if (sides[own] < 0).all())
+    return [Keyed(general, total.items, total.key * sides, turned) if s is total else s for s in scales]
+
+
+def turned_scales(scales: Iterable[Keyed]) -> Iterator[Diagnostic]:
+    for scale in (scale for scale in scales if scale.turned):
+        cause = f"As keyed, {listing(scale.turned)} and the other scales oppose each other on {scale.name}."
+        remedy = f"So the total of {scale.name}, and its reliability, count {listing(scale.turned)} in reverse."
+        yield Diagnostic("opposed-scales", cause, remedy)
 
 
 def pull(model: Measurement) -> Array:
@@ -138,6 +177,7 @@ def contrary_items(table: ParameterTable, model: Measurement, scales: Sequence[K
         keyed = model.cov[np.ix_(scale.items, scale.items)] * np.outer(scale.key, scale.key)
         against[scale.items] |= keyed.sum(1) < diagonal(keyed) * (1 - 1e-9)
     yield from against_the_key([table.roles.observed[item] for item in np.flatnonzero(against)])
+    yield from turned_scales(scales)
 
 
 def against_the_key(items: Sequence[str]) -> Iterator[Diagnostic]:

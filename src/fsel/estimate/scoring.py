@@ -7,8 +7,8 @@ import numpy as np
 
 from fsel.algebra.linalg import Array, Index, correlations, diagonal
 from fsel.compiler.key import Range
+from fsel.data.dataset import Dataset
 from fsel.data.ranges import observed_range
-from fsel.data.sample import Sample
 from fsel.data.table import Table
 from fsel.diagnostics import DataError, Diagnostic, EstimationError, ModelError, OptionError, listing
 from fsel.estimate import scores
@@ -24,7 +24,7 @@ _WEIGHTS = {"regression": scores.regression_weights, "bartlett": scores.bartlett
 
 
 class Scorer:
-    def __init__(self, solution: Solution, sample: Sample, method: str, min_items: int | None) -> None:
+    def __init__(self, solution: Solution, sample: Dataset, method: str, min_items: int | None) -> None:
         self._table, self._values, self._sample = solution.model.table, solution.values[0], sample
         self._method, self._stated_range = method, solution.model.options.span
         self._models = [measurement_of(self._table, values) for values in self._values]
@@ -66,6 +66,7 @@ class Scorer:
                         "items": [names[item] for item in scale.items],
                         "reversed": scale.reversed(names),
                         "range": self._ranges[column] if summated else None,
+                        "reversed_scales": scale.turned,
                         "turned": bool(signs[column] < 0) and not summated,
                         "min_items": int(self._fewest[column]),
                         "scored": len(values),

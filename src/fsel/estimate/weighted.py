@@ -5,14 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from fsel.algebra.derivatives import blocks, square_traces, traces
-from fsel.algebra.linalg import Array, Mask, correlations, invert, solve
+from fsel.algebra.linalg import Array, Mask, correlations, diagonal, invert, solve
 from fsel.algebra.ram import Directions, conditional
 from fsel.data.spread import Spread
 from fsel.estimate.engine import Solution
 from fsel.estimate.inference import information, inverse_information
 from fsel.estimate.least_squares import Diagonal, Generalized
 from fsel.estimate.loss import ONLY
-from fsel.estimate.measures import Measures, chisq_pvalue, incremental_fit, rmsea_measures
+from fsel.estimate.measures import (
+    Measures,
+    chisq_pvalue,
+    count_baseline_df,
+    degrees_of_freedom,
+    incremental_fit,
+    rmsea_measures,
+)
 from fsel.estimate.population_fit import ordinal_misfit
 from fsel.estimate.robust import Robust
 from fsel.estimate.scaled import Sandwich, Traces
@@ -21,12 +28,7 @@ from fsel.estimate.scaled import Sandwich, Traces
 def squares_measures(solution: Solution, chisq: float, baseline_chisq: float, srmr: Array) -> Measures:
     """`srmr` is by group."""
     model, n = solution.model, solution.moments.n[0]
-    unseen = int(solution.moments.unseen.sum()) // 2
-    size, fixed = len(model.observed), int(model.exogenous.sum())
-    pairs = size * (size - 1) - fixed * (fixed - 1)
-    if len(model.layout.given):
-        pairs = (size - fixed) * (size - fixed - 1)
-    df, baseline_df = np.array([model.df - unseen]), np.array([len(n) * pairs // 2 - unseen])
+    df, baseline_df = degrees_of_freedom(model, solution.moments), count_baseline_df(model, solution.moments)
     exact = df[0] == 0 and chisq < 1e-9 * n.sum()
     test = np.where(solution.converged, 0.0 if exact else chisq, np.nan)
     return {
@@ -148,8 +150,10 @@ def ordinal_srmr(solution: Solution) -> Array:
     variances = np.ones(solution.moments.mean[0].shape)
     variances[:, rows[rows == columns]] = loss.targets[0, :, first:][:, rows == columns]
     seen = ~solution.moments.unseen[0][:, rows, columns]
+    asked = ~diagonal(solution.moments.unseen[0])[:, solution.model.layout.ordered]
+    variances[variances == 0] = 1
     squares = seen * residuals**2 / (variances[:, rows] * variances[:, columns])
-    return np.sqrt(squares.sum(-1) / (seen.sum(-1) + len(solution.model.layout.ordered)))
+    return np.sqrt(squares.sum(-1) / (seen.sum(-1) + asked.sum(-1)))
 
 
 def implied_responses(solution: Solution, group: int = 0) -> tuple[list[Array], Array]:

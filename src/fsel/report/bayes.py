@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from fsel.algebra.linalg import Array
 from fsel.diagnostics import counted
 from fsel.report.check import Json
 from fsel.report.fit import parameter_sections
 from fsel.report.sample import sample_lines
-from fsel.report.text import csv_text, estimate, number, p_equals, page, paragraph, section, table
+from fsel.report.text import estimate, number, p_equals, page, paragraph, section, table
 
 SAMPLERS = {"gibbs": "Gibbs sampling", "hmc": "Hamiltonian Monte Carlo"}
 _HEADER = ("mean", "sd", "2.5%", "97.5%", "std", "R-hat", "ESS")
@@ -38,12 +37,6 @@ def priors_section(rules: Sequence[Json]) -> str:
     if any("unit" in rule["prior"] for rule in rules):
         lines.append(paragraph("A variable's unit is its sample SD; a factor's is its marker's, or its fixed SD."))
     return section("Priors", *lines)
-
-
-def draws_csv(names: Sequence[str], draws: Array) -> str:
-    """Draws (chains, d, k), one to a line."""
-    rows = ([chain, draw, *row] for chain, own in enumerate(draws, 1) for draw, row in enumerate(own.tolist(), 1))
-    return csv_text(["chain", "draw", *names], rows)
 
 
 def _sampler(fit: Json) -> str:

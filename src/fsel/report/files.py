@@ -1,20 +1,19 @@
 """Writing results to disk: whole or not at all, and never over an input."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from fsel.diagnostics import OptionError
+from fsel.diagnostics.ledger import PathLike, refuse_input
 
-PathLike = str | os.PathLike[str]
 
-
-def check_target(path: PathLike, inputs: Iterable[object] = ()) -> Path:
-    """Refuse a place that cannot be written. Call it before long work. `inputs` that are not paths are ignored."""
+def check_target(path: PathLike) -> Path:
+    """Refuse a place that cannot be written. Call it before long work."""
+    if not isinstance(path, str | os.PathLike):
+        raise OptionError("bad-option", f"A file's name is text or a path, not {type(path).__name__}.")
     target = Path(path)
-    sources = filter(os.path.exists, _files(inputs))
-    if os.path.exists(target) and any(target.samefile(source) for source in sources):
-        raise OptionError("overwrites-input", f"{target} is an input of this run.", "Choose another name.")
+    refuse_input(target)
     if os.path.isdir(target):
         raise OptionError("unwritable-file", f"{target} is a folder.", "Name a file.")
     if not os.path.isdir(target.parent):
@@ -24,8 +23,8 @@ def check_target(path: PathLike, inputs: Iterable[object] = ()) -> Path:
     return target
 
 
-def write_file(path: PathLike, content: str | bytes | Iterable[bytes], inputs: Iterable[object] = ()) -> None:
-    target = check_target(path, inputs).resolve()
+def write_file(path: PathLike, content: str | bytes | Iterable[bytes]) -> None:
+    target = check_target(path).resolve()
     data = content.encode() if isinstance(content, str) else content
     parts = [data] if isinstance(data, bytes) else data
     draft = target.with_name(f".{target.name}.{os.getpid()}.part")
@@ -45,9 +44,3 @@ def write_file(path: PathLike, content: str | bytes | Iterable[bytes], inputs: I
     finally:
         if os.path.exists(draft):
             draft.unlink()
-
-
-def _files(inputs: Iterable[object]) -> Iterator[str]:
-    """`book.xlsx#Wave 2` reads book.xlsx, and `-` reads whatever file standard input comes from."""
-    for name in (os.fspath(source) for source in inputs if isinstance(source, str | os.PathLike)):
-        yield from ("/dev/stdin",) if name == "-" else (name, name.rpartition("#")[0])

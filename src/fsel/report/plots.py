@@ -2,14 +2,15 @@
 
 import io
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 from fsel.diagnostics import OptionError
 from fsel.diagnostics.extras import need
-from fsel.report.files import PathLike, check_target, write_file
+from fsel.diagnostics.ledger import PathLike
+from fsel.report.files import check_target, write_file
 
 Figure = Any
 """A `matplotlib.figure.Figure`."""
@@ -39,10 +40,10 @@ def drawing(width: float = 7.0, height: float = 4.0) -> Iterator[Figure]:
         yield _matplotlib("matplotlib.figure").Figure(figsize=(width, height), layout="constrained")
 
 
-def check_plot_target(path: PathLike, inputs: Iterable[object] = ()) -> None:
+def check_plot_target(path: PathLike) -> None:
     """Refuse, before long work, a plot that could not be written."""
+    check_target(path)
     plot_format(path)
-    check_target(path, inputs)
     _matplotlib()
 
 
@@ -62,10 +63,10 @@ def figure_bytes(figure: Figure, kind: str) -> bytes:
     return buffer.getvalue()
 
 
-def saved(figure: Figure, path: PathLike | None, inputs: Iterable[object] = ()) -> Figure:
+def saved(figure: Figure, path: PathLike | None) -> Figure:
     """The figure, once it is written to `path`, if there is one, in the format that its suffix gives."""
     if path is not None:
-        write_file(path, figure_bytes(figure, plot_format(path)), inputs)
+        write_file(path, figure_bytes(figure, plot_format(path)))
     return figure
 
 

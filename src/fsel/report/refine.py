@@ -1,12 +1,10 @@
 """The report of `fsel refine`, and its scoring key as a file."""
 
-from collections.abc import Sequence
-
 from fsel.compiler.table import formula_text
 from fsel.diagnostics import counted, listing
 from fsel.report.check import Json
 from fsel.report.sample import sample_lines
-from fsel.report.text import csv_text, inert, number, page, paragraph, probability, section, table
+from fsel.report.text import number, page, paragraph, probability, section, table
 
 _SHOWN_OUTLIERS = 8
 _HEAVY_TAILS = 1.0
@@ -19,11 +17,6 @@ def refine_report(result: Json) -> str:
         return page(*opening, section("NOT CONVERGED", paragraph("There is no final model: see the warnings.")))
     parts = _path, _items, _additions, _fit, _key, _model, _residuals
     return page(*opening, *(part(result) for part in parts))
-
-
-def key_csv(rows: Sequence[Json]) -> str:
-    cells = ([inert(r["scale"]), inert(r["item"]), int(r["reversed"]), number(r["loading"])] for r in rows)
-    return csv_text(["scale", "item", "reversed", "loading"], cells)
 
 
 def _heading(result: Json) -> str:

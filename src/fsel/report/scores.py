@@ -1,19 +1,13 @@
 """What `fsel scores` writes: the scores as CSV, and a summary of them."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from fsel.diagnostics import counted, listing
 from fsel.report.check import Json
 from fsel.report.sample import group_suffix, sample_lines
-from fsel.report.text import csv_text, estimate, inert, number, page, paragraph, section, table
+from fsel.report.text import estimate, number, page, paragraph, section, table
 
 _METHODS = {"regression": "regression scores", "bartlett": "Bartlett scores", "summated": "item means"}
-
-
-def scores_csv(columns: Mapping[str, Any]) -> str:
-    return csv_text(columns, zip(*map(_cells, columns.values()), strict=True))
 
 
 def scores_report(result: Json) -> str:
@@ -51,16 +45,3 @@ def _remarks(scales: Sequence[Json]) -> Iterator[str]:
         yield f"A reversed answer x counts as {listing(f'{low + high:g} − x' for low, high in ranges)}."
     if turned := dict.fromkeys(row["name"] for row in scales if row["turned"]):
         yield f"In the fit, {listing(turned, 99)} point against the scale, so those scores have their signs changed."
-
-
-def _cells(column: Any) -> list[str]:
-    if isinstance(column, list):
-        return ["" if cell is None else _copied(cell) for cell in column]
-    return ["" if math.isnan(value) else f"{value:.8g}" for value in column.tolist()]
-
-
-def _copied(cell: object) -> str:
-    if isinstance(cell, float):
-        return "" if math.isnan(cell) else repr(cell).removesuffix(".0")
-    text = str(cell)
-    return text if text.removeprefix("-").isdecimal() else inert(text)

@@ -62,10 +62,10 @@ def inert(text: str) -> str:
     return re.sub(r"(^|;)(?=\s*[=+\-@])", r"\1'", text)
 
 
-def csv_text(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
+def csv_text(header: Iterable[str], rows: Iterable[Iterable[object]], separator: str = ",") -> str:
     """The caller makes any text in the rows `inert`."""
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
+    writer = csv.writer(text, delimiter=separator, lineterminator="\n")
     writer.writerow(map(inert, header))
     writer.writerows(rows)
     return text.getvalue()

@@ -82,7 +82,7 @@ def allocations(patterns: dict[str, Array], folds: Folds) -> list[Allocation]:
         distinct.setdefault(tuple(sets), []).append(rotation)
     cov, scored = folds.sample.moments.cov[0, 0], []
     for members, rotations in distinct.items():
-        named = zip(factor_names(folds.sample.table), members, strict=False)
+        named = zip(factor_names(folds.sample.source), members, strict=False)
         scales = tuple(_keyed(name, [folds.names[i] for i in own], cov[np.ix_(own, own)]) for name, own in named)
         scored.append(Allocation(tuple(rotations), scales, *_validated(scales, folds)))
     return sorted(scored, key=lambda own: (np.isnan(own.lcv), not own.admissible, -np.nan_to_num(own.lcv)))

@@ -8,8 +8,8 @@ from scipy import special
 from fsel.algebra.linalg import Array
 from fsel.algebra.ram import observed_moments
 from fsel.compiler.model import CompiledModel
+from fsel.data.dataset import Dataset
 from fsel.data.generate import moments_like
-from fsel.data.sample import Sample
 from fsel.diagnostics import Progress
 from fsel.estimate.engine import Solution
 from fsel.selection.embedding import EXACT, Target, embed, fit_to, members_of, no_worse, target_of
@@ -51,7 +51,7 @@ def bootstrap(
     null: Solution,
     rival: Solution,
     relation: Relation,
-    sample: Sample,
+    sample: Dataset,
     seed: int,
     samples: int | None = None,
     progress: Progress | None = None,

@@ -3,10 +3,10 @@
 import numpy as np
 
 from fsel.algebra.linalg import Array, correlations, diagonal
+from fsel.data.dataset import Dataset
 from fsel.data.generate import wishart_root
 from fsel.data.latent import latent_responses, smoothed
 from fsel.data.moments import Moments
-from fsel.data.sample import Sample
 from fsel.diagnostics import Progress
 
 VARIANCE_SHARES = (50, 60, 70, 80, 90)
@@ -45,7 +45,7 @@ def chance_eigenvalues(moments: Moments, seed: int) -> Array:
     return np.quantile(draws, _QUANTILE, axis=0)
 
 
-def shuffled_eigenvalues(sample: Sample, seed: int, progress: Progress | None = None) -> Array:
+def shuffled_eigenvalues(sample: Dataset, seed: int, progress: Progress | None = None) -> Array:
     """The same for ordered items, whose correlations vary more: each is shuffled (Buja and Eyuboglu 1992).
 
     Chance correlations shrink as 1 / √n, so a large sample is stood in for by evenly spaced quantiles of its items.

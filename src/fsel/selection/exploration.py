@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel.data.sample import Sample
+from fsel.data.dataset import Dataset
 from fsel.diagnostics import Progress
 from fsel.estimate.efa.extraction import extract
 from fsel.selection import lcv
@@ -62,7 +62,7 @@ def search_factors(folds: Folds, most: Mapping[str, int], matrix: str, progress:
 
 
 def search_folds(
-    sample: Sample, most: Mapping[str, int], matrix: str, seed: int, t_df: float | None, progress: Progress | None
+    sample: Dataset, most: Mapping[str, int], matrix: str, seed: int, t_df: float | None, progress: Progress | None
 ) -> tuple[Search, list[Search]]:
     """The first local maximum of the best score over 5, 10, 15, … folds, and every search made on the way."""
     counts = range(_FOLD_STEP, min(_MOST_FOLDS, sample.n) + 1, _FOLD_STEP)

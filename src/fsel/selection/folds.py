@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel.algebra.gaps import sort_rows
 from fsel.algebra.linalg import Array, Index, diagonal, outer
 from fsel.data import screening
-from fsel.data.moments import Moments, moments_of
-from fsel.data.sample import Sample
+from fsel.data.dataset import Dataset
+from fsel.data.moments import Moments, moments_of, sorted_by_pattern
 from fsel.diagnostics import DataError, OptionError, counted
 
 DEFAULT_FOLDS = 10
@@ -32,7 +31,7 @@ class Held(NamedTuple):
 class Folds:
     """A sample whose rows are divided among k folds."""
 
-    sample: Sample
+    sample: Dataset
     membership: tuple[Index, ...]
     """For each group, the fold of each row, from 0."""
     labels: tuple[str, ...]
@@ -125,7 +124,7 @@ class Folds:
     def _rows_outside(self, fold: int, group: int) -> Array:
         rows: Array = self.sample.rows[group][self.membership[group] != fold]
         low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
-        screening.refuse_uninformative(self.names, low, high, self._where(fold, group))
+        screening.refuse_uninformative(self.names, low, high, self._where(fold, group), self.sample.never_asked(group))
         return rows
 
     def _refuse_small(self) -> None:
@@ -138,17 +137,15 @@ class Folds:
                 raise DataError("too-few-rows", cause, remedy)
 
     def _where(self, fold: int, group: int) -> str:
-        groups = self.sample.group_names
-        return (f" in group {groups[group]}" if groups else "") + f" outside fold {self.labels[fold]}"
+        return f"{self.sample.where(group)} outside fold {self.labels[fold]}"
 
 
 def assign_folds(
-    sample: Sample,
+    sample: Dataset,
     folds: int | str | None = None,
     seed: int | None = None,
     column: str | None = None,
     t_df: float | None = None,
-    na: Sequence[str] = (),
 ) -> Folds:
     """`folds` is a number (10 if None), which needs a `seed`, or "loo". Else they are read from a `column`.
 
@@ -160,7 +157,7 @@ def assign_folds(
     if column is not None and folds is not None:
         raise OptionError("ignored-option", "--folds would be ignored beside --fold-column.", "Give one of them.")
     if column is not None:
-        membership, labels = _read(sample, column, na)
+        membership, labels = _read(sample, column)
     else:
         count = fold_count(folds, sample.n)
         membership, labels = _dealt(sample.sizes, count, seed), tuple(str(fold + 1) for fold in range(count))
@@ -192,16 +189,16 @@ def _dealt(sizes: Sequence[int], count: int, seed: int | None) -> tuple[Index, .
     return tuple(random.permutation(own) for own in dealt)
 
 
-def _read(sample: Sample, column: str, na: Sequence[str]) -> tuple[tuple[Index, ...], tuple[str, ...]]:
+def _read(sample: Dataset, column: str) -> tuple[tuple[Index, ...], tuple[str, ...]]:
     if column in sample.names:
         cause = f"{column} is both the fold column and one of the variables analysed."
         raise DataError("bad-folds", cause, "Leave it out of the variables.")
-    cells, number = sample.table.labels(column, na), dict[str, int]()
+    number: dict[str, int] = {}
     membership = tuple(np.empty(len(own), dtype=np.intp) for own in sample.positions)
-    for folds, positions in zip(membership, sample.positions, strict=True):
-        for place, row in enumerate(positions.tolist()):
-            if (label := cells[row]) is None:
-                cause = f"{sample.table.name}, {sample.table.place(row)}: the fold column {column} is empty."
+    for folds, positions, labels in zip(membership, sample.positions, sample.labels(column), strict=True):
+        for place, (row, label) in enumerate(zip(positions.tolist(), labels, strict=True)):
+            if label is None:
+                cause = f"{sample.source.name}, {sample.source.place(row)}: the fold column {column} is empty."
                 raise DataError("bad-folds", cause, "Give every row a fold.")
             folds[place] = number.setdefault(label, len(number))
     if len(number) < 2:
@@ -211,6 +208,6 @@ def _read(sample: Sample, column: str, na: Sequence[str]) -> tuple[tuple[Index, 
 
 def _reordered(moments: Moments, columns: Index, data_sets: Sequence[Sequence[Array]]) -> Moments:
     """EM estimates in another order of the variables, without running EM again."""
-    gaps = tuple(tuple(sort_rows(rows, np.nanmean(rows, axis=0)) for rows in groups) for groups in data_sets)
+    gaps = tuple(map(sorted_by_pattern, data_sets))
     cov = np.ascontiguousarray(moments.cov[..., columns[:, None], columns])
     return replace(moments, mean=moments.mean[..., columns], cov=cov, gaps=gaps)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsel.compiler.model import CompiledModel
-from fsel.data.sample import Sample
+from fsel.data.dataset import Dataset
 from fsel.diagnostics import Progress
 from fsel.estimate.engine import Solution
 from fsel.estimate.estimators import LIKELIHOOD, Estimation, Summary, conclude, estimate, summarize
@@ -67,7 +67,7 @@ class Fitted(NamedTuple):
 
 
 def estimate_rivals(
-    models: Mapping[str, CompiledModel], sample: Sample, estimator: str, progress: Progress | None = None
+    models: Mapping[str, CompiledModel], sample: Dataset, estimator: str, progress: Progress | None = None
 ) -> Fitted:
     """For models on one footing. The sample is summarized once."""
     summary = summarize(next(iter(models.values())), sample, estimator)
@@ -145,7 +145,7 @@ def _as_fitted(relation: Relation, solutions: Mapping[str, Solution]) -> Relatio
 @dataclass(frozen=True, eq=False)
 class Tester:
     solutions: Mapping[str, Solution]
-    sample: Sample
+    sample: Dataset
     seed: int
     samples: int | None = None
     """If given, every pair that can be is bootstrapped, with this many samples."""

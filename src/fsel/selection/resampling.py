@@ -7,8 +7,8 @@ import numpy as np
 from fsel.algebra.linalg import Array, power
 from fsel.algebra.patterns import by_pattern
 from fsel.algebra.ram import observed_moments
+from fsel.data.dataset import Dataset
 from fsel.data.moments import moments_of
-from fsel.data.sample import Sample
 from fsel.data.spread import Spread
 from fsel.estimate.engine import Solution
 from fsel.estimate.least_squares import Diagonal
@@ -18,7 +18,7 @@ Draw = Callable[[int, np.random.Generator], Target]
 """Gives that many samples."""
 
 
-def rotated_rows(null: Solution, sample: Sample) -> Draw:
+def rotated_rows(null: Solution, sample: Dataset) -> Draw:
     """Resamples of the rows, once those are turned to fit the model exactly (Bollen and Stine 1992).
 
     Rows with gaps are turned pattern by pattern (Savalei and Yuan 2009).

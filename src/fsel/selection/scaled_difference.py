@@ -120,9 +120,13 @@ def _matching_moves(restricted: Solution, general: Solution) -> Array:
 
 
 def _slopes(solution: Solution) -> list[Array]:
-    """Each group's Δ, with the statistics in an order that depends on the variables' names alone."""
-    order = _by_name(solution)
-    return [own[order] for own in statistic_slopes(solution)]
+    """Each group's Δ in standard units, with the statistics in an order that depends on the variables' names alone."""
+    statistics, order = solution.model.statistics, _by_name(solution)
+    sd = np.r_[np.sqrt(diagonal(solution.moments.cov[0]).mean(0)), 1]
+    sd[solution.model.layout.ordered] = 1
+    (item, source, _), (rows, columns) = statistics.first, statistics.second
+    units = np.r_[sd[item] / sd[source], sd[rows] * sd[columns]]
+    return [(own / units[:, None])[order] for own in statistic_slopes(solution)]
 
 
 def _by_name(solution: Solution) -> Index:

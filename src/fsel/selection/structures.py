@@ -57,7 +57,7 @@ def rival_structures(model: CompiledModel, related: Array) -> list[Structure]:
         writer = _Writer(model, factors, related)
         statements = [*getattr(writer, name)(), *writer.rest(unrelated=name in ("orthogonal", "bifactor"))]
         keyed = name != "one_factor"  # a key says nothing of how the scales go with each other
-        statements += key_directives(reverse if keyed else (), model.options.span)
+        statements += key_directives(reverse if keyed else (), model.options.range, None)
         options = replace(model.options, orthogonal=False, reverse=model.options.reverse if keyed else ())
         forms.append(Structure(name, _identified(statements, options), tuple(writer.constraints)))
     return forms

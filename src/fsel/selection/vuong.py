@@ -9,7 +9,7 @@ from fsel.algebra.linalg import Array, correlations, invert, psd_root
 from fsel.algebra.normal import row_logl
 from fsel.algebra.ram import implied, observed_moments
 from fsel.algebra.row_scores import arranged, row_scores
-from fsel.data.sample import Sample
+from fsel.data.dataset import Dataset
 from fsel.estimate.engine import Solution
 from fsel.estimate.inference import information, inverse_information
 from fsel.estimate.loss import ONLY
@@ -60,7 +60,7 @@ def vuong(restricted: Casewise, general: Casewise) -> Vuong:
     return Vuong(float(gains.var()), distinguishable, z, float(2 * special.ndtr(-abs(z))), 2 * spread)
 
 
-def casewise(solution: Solution, sample: Sample) -> Casewise:
+def casewise(solution: Solution, sample: Dataset) -> Casewise:
     """For a single fit. Means that are not modelled are the sample's."""
     model, centres = solution.model, solution.moments.mean[0]
     mean, cov = observed_moments(model.layout, solution.values[0])

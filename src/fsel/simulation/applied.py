@@ -10,9 +10,9 @@ from scipy import special
 from fsel.algebra.linalg import Array, diagonal
 from fsel.algebra.ram import all_moments, observed_moments
 from fsel.compiler.table import Key, key_of
+from fsel.data.dataset import Dataset
 from fsel.data.generate import moments_like
 from fsel.data.moments import Moments
-from fsel.data.sample import Sample
 from fsel.diagnostics import Progress
 from fsel.estimate.admissibility import admissible
 from fsel.estimate.engine import Solution, fit_ml
@@ -35,7 +35,7 @@ _PARTS = 10
 Normal = tuple[Array, Array]
 
 
-def simulated_cutoffs(solution: Solution, sample: Sample, seed: int, progress: Progress | None) -> dict[str, Any]:
+def simulated_cutoffs(solution: Solution, sample: Dataset, seed: int, progress: Progress | None) -> dict[str, Any]:
     """Each index's 95% cut-off when the model is true, and how often it notices an omission (McNeish and Wolf 2023)."""
     random, model = np.random.default_rng(seed), solution.model
     worlds = {"true": [observed_moments(model.layout, solution.values[0])]}
@@ -66,7 +66,7 @@ def simulated_cutoffs(solution: Solution, sample: Sample, seed: int, progress: P
 def selection_power(
     solutions: Mapping[str, Solution],
     relations: Sequence[Relation],
-    sample: Sample,
+    sample: Dataset,
     alpha: float,
     seed: int,
     progress: Progress | None,
@@ -131,7 +131,7 @@ def _free_means(solution: Solution) -> Array | float:
     return 0.0 if solution.model.table.means else solution.moments.mean
 
 
-def _draw(solution: Solution, sample: Sample, world: Normal, random: np.random.Generator) -> Moments:
+def _draw(solution: Solution, sample: Dataset, world: Normal, random: np.random.Generator) -> Moments:
     fixed = np.isin(solution.model.observed, solution.model.table.roles.covariates)
     return moments_like(sample, *world, REPLICATIONS // _PARTS, random, fixed)
 

@@ -7,8 +7,8 @@ import numpy as np
 from fsel.algebra.linalg import Array
 from fsel.compiler.model import CompiledModel
 from fsel.compiler.table import key_of
+from fsel.data.dataset import Dataset
 from fsel.data.moments import Moments
-from fsel.data.sample import Sample
 from fsel.diagnostics import EstimationError, ModelError, listing
 from fsel.estimate.bayes.run import Plan, sample
 from fsel.estimate.bayes.settings import PriorSettings
@@ -55,7 +55,7 @@ def check_priors(
         require_searchable(make_target(model, whole, rows, priors))
 
 
-def bayesian_measures(cell: Cell, data: Sample, seed: int, spot_check: bool) -> dict[str, Array]:
+def bayesian_measures(cell: Cell, data: Dataset, seed: int, spot_check: bool) -> dict[str, Array]:
     """Arrays (candidates,). A search gives the posterior probabilities of the candidates that it chooses among."""
     names = list(cell.candidates)
     found = {name: np.full(len(names), np.nan) for name in measure_names(cell)}

@@ -49,7 +49,7 @@ def read_study(content: Mapping[str, Any], source: str, folder: Path) -> Study:
     cells = tuple(reader.cells())
     design = {key: value for key, value in content.items() if key not in ("format", "title", "seed", "replications")}
     digest = hashlib.sha256(json.dumps([design, reader.shelf.digests], default=str).encode()).hexdigest()
-    return Study(title, cells, replications, seed, digest, (source, *reader.shelf.paths))
+    return Study(title, cells, replications, seed, digest)
 
 
 class _Reader:

@@ -12,7 +12,7 @@ from fsel.compiler.options import ModelOptions
 from fsel.compiler.remedies import identify
 from fsel.data.options import DataOptions
 from fsel.data.read import open_table
-from fsel.data.sample import draw_sample
+from fsel.data.reading import read_dataset, variables_of
 from fsel.diagnostics import EstimationError, ModelError, OptionError, did_you_mean
 from fsel.estimate.engine import fit_ml
 from fsel.simulation.keys import Section
@@ -29,7 +29,7 @@ class Shelf:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.digests: dict[str, str] = {}
-        self.paths: list[str] = []
+
         self.used: set[str] = set()
         """The placeholders met so far."""
         self._compiled = cache(_compiled)
@@ -39,7 +39,7 @@ class Shelf:
         path = self._folder / name
         if name not in self.digests:
             self.digests[name] = hashlib.sha256(read_bytes(path, OptionError)).hexdigest()
-            self.paths.append(str(path))
+
         return path
 
     def population(self, section: Section, settings: Mapping[str, Any]) -> Population:
@@ -95,7 +95,7 @@ def _compiled(text: str, name: str, groups: int | None) -> CompiledModel:
 
 def _fitted(text: str, name: str, data: Path, group: str | None) -> Population:
     model = _compiled(text, name, None)
-    sample = draw_sample(open_table(data), model.observed, DataOptions(group=group), model.table.roles.mentions)
+    sample = read_dataset(open_table(data), variables_of(model), DataOptions(group=group))
     model = model.with_options(meanstructure=True, groups=len(sample.sizes))
     identify(model).require()
     solution = fit_ml(model, sample.moments)

@@ -7,10 +7,10 @@ import numpy as np
 
 from fsel.algebra.linalg import Array
 from fsel.compiler.model import CompiledModel
+from fsel.data.dataset import Dataset
 from fsel.data.frames import ArrayTable
 from fsel.data.generate import draw_moments
 from fsel.data.moments import Moments, moments_of
-from fsel.data.sample import Sample
 from fsel.diagnostics import DataError
 from fsel.estimate.engine import Solution, fit_ml
 from fsel.estimate.estimators import Estimation, estimate_many, joined_solution, summarize, with_rotation
@@ -113,7 +113,7 @@ def _by_batch(cell: Cell, moments: Moments) -> Block:
     return block
 
 
-def _one_by_one(cell: Cell, samples: list[Sample], seeds: list[int]) -> Block:
+def _one_by_one(cell: Cell, samples: list[Dataset], seeds: list[int]) -> Block:
     """The fits are still one batch; what follows from each is not."""
     block = Block()
     fits = {name: estimate_many(model, samples, cell.estimator) for name, model in cell.candidates.items()}
@@ -135,7 +135,7 @@ def _replication(cell: Cell, fits: Mapping[str, Estimation], seed: int, spot_che
     return row | {name: _tests(cell, fits, name, seed) for name in ("lrt_scaled", "test") if name in cell.criteria}
 
 
-def _lcv(solution: Solution, data: Sample, seed: int) -> float:
+def _lcv(solution: Solution, data: Dataset, seed: int) -> float:
     try:
         return cross_validate_model(solution.model, assign_folds(data, None, seed), solution.values).score.lcv
     except DataError:
@@ -173,7 +173,7 @@ def _parameters(cell: Cell, place: int, solution: Solution, covariance: Array) -
     return {f"est {place}": np.where(solution.converged[:, None], est, np.nan), f"se {place}": se}
 
 
-def _sample(cell: Cell, groups: Sequence[Array]) -> Sample | None:
+def _sample(cell: Cell, groups: Sequence[Array]) -> Dataset | None:
     """None for data that no estimator could take, such as those with an empty category."""
     groups = [rows[~np.isnan(rows).all(1)] for rows in groups]
     ordinal = cell.estimator == "wlsmv"
@@ -183,7 +183,7 @@ def _sample(cell: Cell, groups: Sequence[Array]) -> Sample | None:
         if not varies or (ordinal and not (rows[..., None] == levels).any(0).all()):
             return None
     ends = np.cumsum([len(rows) for rows in groups])
-    data = Sample(
+    data = Dataset(
         ArrayTable(groups[0], cell.observed),
         cell.observed,
         tuple(groups),

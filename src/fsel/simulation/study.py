@@ -90,4 +90,3 @@ class Study(NamedTuple):
     seed: int | None
     fingerprint: str
     """Changes with anything in the file, or in the files that it names, that could change a result."""
-    inputs: tuple[str, ...]

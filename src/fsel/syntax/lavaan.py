@@ -28,6 +28,9 @@ from fsel.syntax.tree import (
     children,
 )
 
+TILDES = str.maketrans(dict.fromkeys("˜∼～", "~"))
+"""What copying from a PDF makes of ~."""
+
 
 def parse(source: Source) -> tuple[Statement, ...]:
     """The statements of a model text. Raises a located `ModelError` at the first fault."""
@@ -60,10 +63,11 @@ def _scanner() -> re.Pattern[str]:
 
 def _tokens(source: Source) -> Iterator[Token]:
     line, line_start = 1, 0
-    for match in _scanner().finditer(source.text):
+    for match in _scanner().finditer(source.text if source.text.isascii() else source.text.translate(TILDES)):
         if (kind := match.lastgroup) is None or kind == "COMMENT":
             continue
-        text, start = match[kind], match.start(kind)
+        start = match.start(kind)
+        text = source.text[start : match.end(kind)] if kind in ("QUOTED_NAME", "STRING") else match[kind]
         if kind == "OTHER":
             raise lines.unexpected_character(source, line, start - line_start + 1)
         yield Token(kind, text, start, line, start - line_start + 1)

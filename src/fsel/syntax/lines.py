@@ -13,7 +13,7 @@ _OPERANDS = frozenset({"NAME", "QUOTED_NAME", "NUMBER", "STRING"})
 _ENDS = _OPERANDS | {"_CLOSE"}
 _BEGINS = _OPERANDS | {"_OPEN"}
 _OPERATORS = "The operators are =~ (is measured by), ~ (is regressed on), ~~ (covaries with), |, ~*~, :=, ==, < and >."
-_LOOKALIKES = {"−": "-", "–": "-", "—": "-", "∼": "~", "˜": "~", "～": "~", "×": "*", "“": '"', "”": '"', "＋": "+"}
+_LOOKALIKES = {"−": "-", "–": "-", "—": "-", "×": "*", "“": '"', "”": '"', "＋": "+"}
 
 
 def span_of(token: Token, source: Source) -> Span:

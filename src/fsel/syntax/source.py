@@ -5,6 +5,7 @@ import unicodedata
 from pathlib import Path
 
 from fsel.diagnostics import FselError, ModelError, Source, limits
+from fsel.diagnostics.ledger import record_input
 
 _DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".sav", ".dta", ".sas7bdat", ".parquet")
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -36,6 +37,7 @@ def decode(content: bytes, name: str, error: type[FselError]) -> str:
 
 
 def read_bytes(path: Path, error: type[FselError], most: int = -1) -> bytes:
+    record_input(path)
     try:
         with path.open("rb") as file:
             return file.read(most)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fsel.diagnostics import OptionError
 from fsel.diagnostics.extras import need
-from fsel.report.files import PathLike
+from fsel.diagnostics.ledger import PathLike
 from fsel.report.paper.parts import Table
 from fsel.report.tables.excel import excel
 from fsel.report.tables.latex import latex

@@ -11,7 +11,7 @@ import numpy as np
 from fsel.compiler.model import CompiledModel
 from fsel.compiler.remedies import identify
 from fsel.compiler.table import Key
-from fsel.data.sample import Sample
+from fsel.data.dataset import Dataset
 from fsel.diagnostics import Progress
 from fsel.estimate.estimators import LIKELIHOOD, Estimation, Summary, conclude, fit_loss, summarize
 from fsel.estimate.least_squares import Diagonal
@@ -68,7 +68,7 @@ def related(restricted: str, general: str, one: Estimation, other: Estimation) -
 @dataclass(frozen=True, eq=False)
 class Ladder:
     steps: Steps
-    sample: Sample
+    sample: Dataset
     estimator: str
     exempt: tuple[Key, ...] = ()
     """What the user leaves free from the start."""

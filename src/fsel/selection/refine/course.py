@@ -1,13 +1,14 @@
 """A whole refinement: variants, realignment, removal and additions, and a test on rows that were kept back."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from fsel.algebra.linalg import Array
 from fsel.compiler.model import CompiledModel
-from fsel.data.sample import Sample
+from fsel.data.dataset import Dataset
 from fsel.diagnostics import DataError, Diagnostic, Progress
 from fsel.estimate.engine import Solution, fit_ml
 from fsel.selection.folds import Folds
@@ -17,7 +18,7 @@ from fsel.selection.refine.additions import Nominee, add_parameters, halve
 from fsel.selection.refine.key import keyed_loadings, signs_of
 from fsel.selection.refine.search import Move, Step
 from fsel.selection.refine.structure import Pair, read_structure, written_signs
-from fsel.selection.refine.trials import Trial, first_trial
+from fsel.selection.refine.trials import Trial, compile_structure, first_trial
 from fsel.selection.refine.variants import Variant, variant_of, variants
 
 
@@ -43,6 +44,16 @@ class Course:
     @property
     def final(self) -> Trial:
         return self.path[-1].trial
+
+    @cached_property
+    def short_form(self) -> Solution:
+        """The final model as it is written out and reported: without the items that were removed."""
+        final = self.final
+        return (
+            final.turned_alike(_fit_short_form(final, final.folds.sample))
+            if final.structure.unplaced
+            else final.solution
+        )
 
 
 class Confirmation(NamedTuple):
@@ -81,19 +92,23 @@ def refine(
     return Course(table, path, moves, worth, nominees, loadings, miskeyed, summated, notes)
 
 
-def confirm(course: Course, sample: Sample) -> Confirmation:
+def confirm(course: Course, sample: Dataset) -> Confirmation:
     (rows,) = sample.rows
     trials = [step.trial for step in course.path]
     implied = (implied_moments(t.model, t.solution.values, t.solution.moments) for t in trials)
     logl = [held_out_logl(rows, mean[0, 0], cov[0, 0], course.final.folds.t_df) for mean, cov in implied]
     try:
-        moments = sample.moments
+        given = trials[0].model.with_options(meanstructure=sample.moments.gaps is not None)
+        refits = [fit_ml(given, sample.moments), _fit_short_form(trials[-1], sample)]
     except DataError:
         refits = []
-    else:
-        models = (t.model.with_options(meanstructure=moments.gaps is not None) for t in (trials[0], trials[-1]))
-        refits = [fit_ml(model, moments) for model in models]
     return Confirmation(logl, np.isfinite(rows).sum(1).astype(float), refits)
+
+
+def _fit_short_form(trial: Trial, sample: Dataset) -> Solution:
+    structure = trial.structure.short_form()
+    moments = sample.narrowed(structure.items).moments
+    return fit_ml(compile_structure(structure, moments.gaps is not None), moments)
 
 
 def _additions(

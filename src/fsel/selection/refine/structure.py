@@ -63,6 +63,16 @@ class Structure:
         """The item's loadings are zero. Its residual covariances stay."""
         return replace(self, members=frozenset(pair for pair in self.members if pair[1] != item))
 
+    def short_form(self) -> "Structure":
+        """Without the items that are on no scale. They stay in a structure only so that its score is comparable."""
+        gone = set(self.unplaced)
+        return replace(
+            self,
+            items=tuple(item for item in self.items if item not in gone),
+            covariances=tuple(pair for pair in self.covariances if not gone & set(pair)),
+            added=tuple(key for key in self.added if not gone & {key[0], key[2]}),
+        )
+
     def dropping(self, scale: str) -> "Structure":
         return replace(
             self,
@@ -96,16 +106,9 @@ class Structure:
         """A model file. Each scale begins with its marker, which gives the factor its unit and direction."""
         ordered = {s: sorted(self.items_of(s), key=markers[s].__ne__) for s in self.scales}
         loadings = [Formula((Term(s),), "=~", tuple(map(Term, items))) for s, items in ordered.items()]
-        remarked = {
-            "On no scale. Keep these to compare with models of all the items, else delete them.": [
-                _formula(item, "~~", item) for item in self.unplaced
-            ],
-            "Exploratory: suggested by the data. Keep only what theory can justify.": [
-                _formula(*key) for key in self.added
-            ],
-        }
-        parts = [f"# {remark}\n{model_text(lines)}" for remark, lines in remarked.items() if lines]
-        return "\n".join([model_text([*loadings, *self._covariances()]), *parts])
+        text = model_text([*loadings, *self._covariances()])
+        remark = "# Exploratory: suggested by the data. Keep only what theory can justify."
+        return f"{text}\n{remark}\n{model_text([_formula(*key) for key in self.added])}" if self.added else text
 
     def _covariances(self) -> list[Formula]:
         zeros = [

@@ -154,7 +154,7 @@ class Script:
             terms = tuple(
                 Term(
                     key[2] if op == "|" else spelling.get(key[2], key[2]),
-                    _modifiers(cells[key_of(*key)], usual.get(key, {1.0} if op == "~*~" else {None})),
+                    _modifiers(cells[key_of(*key)], usual.get(key, {None})),
                     span=span,
                 )
                 for key, span in run
