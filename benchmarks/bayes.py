@@ -22,7 +22,7 @@ import numpy as np
 import pandas as pd
 
 import fsel
-from fsel.estimate.bayes.mixing import mixing_of
+from fsel.estimators.bayes.mixing import mixing_of
 
 STAN = """
 data {
@@ -118,7 +118,9 @@ def search():
     data, began = cfa_data(25, 5, 2800, missing=0.007), time.perf_counter()
     found = fsel.select(cfa_text(25, 5), data, candidates="all", seed=1)
     seconds, error = time.perf_counter() - began, found.search.errors.max()
-    print(f"select, 80 candidates, n = 2,800 with gaps: {seconds:.1f} s, largest Monte Carlo error {error:.3f}")
+    print(
+        f"select, 80 candidates, n = 2,800 with missing values: {seconds:.1f} s, largest Monte Carlo error {error:.3f}"
+    )
 
 
 if __name__ == "__main__":

@@ -13,14 +13,14 @@ import numpy as np
 
 import fsel
 from fsel.algebra.ram import observed_moments
+from fsel.comparison.bootstrap import chisq_difference, refitted
+from fsel.comparison.criteria import lrt_pvalue
+from fsel.comparison.nesting import relations
+from fsel.compiler.footing import same_footing
 from fsel.data.generate import draw_moments
-from fsel.data.moments import Moments
-from fsel.estimate.engine import fit_ml
-from fsel.selection.bootstrap import chisq_difference, refitted
-from fsel.selection.criteria import lrt_pvalue
-from fsel.selection.embedding import no_worse
-from fsel.selection.footing import same_footing
-from fsel.selection.nesting import relations
+from fsel.engine.embedding import no_worse
+from fsel.engine.search import fit_ml
+from fsel.stats.moments import Moments
 
 SAMPLES, LAVAAN_SAMPLES = 1000, 100
 LAVAAN = """

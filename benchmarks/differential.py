@@ -53,9 +53,9 @@ def outcome(fit, theirs):
     rows = pd.DataFrame(theirs["rows"])
     rows = rows.assign(group=rows.get("group", 1)).merge(fit.parameters, on=["lhs", "op", "rhs", "group"])
     unit = rows.se_y.where(rows.se_y > 0)
-    gaps = {"est": (rows.est_x - rows.est_y) / unit / 10, "se": (rows.se_x - rows.se_y) / unit / 5}
-    gaps["std"] = (rows["std.all"] - rows.std_all) / rows.std_all.abs().clip(lower=1)
-    off += [name for name, gap in gaps.items() if gap.abs().max() > TOLERANCE]
+    errors = {"est": (rows.est_x - rows.est_y) / unit / 10, "se": (rows.se_x - rows.se_y) / unit / 5}
+    errors["std"] = (rows["std.all"] - rows.std_all) / rows.std_all.abs().clip(lower=1)
+    off += [name for name, gap in errors.items() if gap.abs().max() > TOLERANCE]
     off += ["rows"] * (len(rows) != len(fit.parameters))
     return f"same optimum, different {', '.join(off)}" if off else "agree"
 

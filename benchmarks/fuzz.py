@@ -17,13 +17,13 @@ from pathlib import Path
 import harness  # noqa: F401
 
 import fsel
+from fsel.analyses.simulate.read import read_study
 from fsel.data.items import choose_items
 from fsel.data.options import DataOptions
-from fsel.data.read import open_table
 from fsel.data.reading import Variables, read_dataset
-from fsel.estimate.bayes.settings import checked_settings
-from fsel.estimate.bayes.target import make_target
-from fsel.simulation.read import read_study
+from fsel.estimators.bayes.settings import checked_settings
+from fsel.estimators.bayes.target import make_target
+from fsel.io.read import open_table
 from fsel.syntax.toml import toml_file
 
 ITEMS = ["x1", "x2", "x3"]
@@ -86,7 +86,7 @@ def read_data(path):
     assert all(map(table.place, range(table.size)))
     with suppress(fsel.FselError):
         choose_items(table, (), (), DataOptions())
-    read_dataset(table, Variables(ITEMS, [ITEMS], ordered=ITEMS), DataOptions()).responses()[0].spread()
+    read_dataset(table, Variables(ITEMS, [ITEMS], ordered=ITEMS), DataOptions()).polychorics()[0].gamma()
 
 
 def priors_reader():

@@ -33,7 +33,7 @@ SIZES = {  # items, factors, rows, groups
 PLAIN, GROUPED = ("usual", "rows", "items"), ("usual", "rows", "items", "groups")
 REPEATED = (*PLAIN, "tenfold")
 EXTRAS = {"modindices": True, "residuals": True, "reliability": True}
-JOBS = {  # command, the share of gaps, options, sizes
+JOBS = {  # command, the share missing, options, sizes
     "check": ("check", 0, {}, PLAIN),
     "convert": ("convert", 0, {"to": "mplus"}, ("usual", "items")),
     "diagram": ("diagram", 0, {"out": "model.svg"}, ("usual", "items")),
@@ -78,8 +78,8 @@ print(time.perf_counter() - began, usage.ru_maxrss // 1024, os.waitstatus_to_exi
 
 def inputs(job, size):
     """The model files by name, generated five-point answers, and the options."""
-    (command, gaps, options, _), (items, factors, rows, groups) = JOBS[job], SIZES[size]
-    data = (harness.cfa_data(items, factors, rows, seed=77, missing=gaps) * 1.1 - 0.2).round().clip(1, 5)
+    (command, incomplete, options, _), (items, factors, rows, groups) = JOBS[job], SIZES[size]
+    data = (harness.cfa_data(items, factors, rows, seed=77, missing=incomplete) * 1.1 - 0.2).round().clip(1, 5)
     data["site"] = np.arange(rows) % groups + 1
     models = {"simple": harness.cfa_text(items, factors)}
     if command == "compare" and "structures" not in options:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness import cfa_data, median_seconds, pd, report
 
-from fsel.data.read import open_table
+from fsel.io.read import open_table
 
 ROWS = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
 BLOCK = 10_000
@@ -25,5 +25,5 @@ with tempfile.TemporaryDirectory() as folder:
             header, _, body = (rows if places else rows.astype("Int64")).to_csv(index=False).partition("\n")
             path.write_text(f"{header}\n{body * (ROWS // BLOCK)}")
             peer = median_seconds(lambda: pd.read_csv(path))
-            work = f"read {ROWS:,} rows of 30 columns, {kind}, {missing:.0%} gaps"
+            work = f"read {ROWS:,} rows of 30 columns, {kind}, {missing:.0%} missing"
             report(work, median_seconds(lambda: read(path)), {"pandas": peer}, 1)

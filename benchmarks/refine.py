@@ -11,13 +11,13 @@ from harness import cfa_data, cfa_text, median_seconds, report, run_r
 import numpy as np
 
 import fsel
-from fsel.api.prepare import prepare
+from fsel.analyses.refine.search import realignment_pass
+from fsel.analyses.refine.structure import read_structure
+from fsel.analyses.refine.trials import first_trial
+from fsel.analyses.shared.prepare import prepare
+from fsel.data.folds import assign_folds
 from fsel.data.options import DataOptions
-from fsel.data.read import open_table
-from fsel.selection.folds import assign_folds
-from fsel.selection.refine.search import realignment_pass
-from fsel.selection.refine.structure import read_structure
-from fsel.selection.refine.trials import first_trial
+from fsel.io.read import open_table
 
 ITEMS, FACTORS, FOLDS, PEOPLE, SAMPLED = 51, 3, 15, 103, 4
 

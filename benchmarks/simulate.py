@@ -12,7 +12,7 @@ from harness import report, run_r
 import pandas as pd
 
 import fsel
-from fsel.simulation.read import read_study
+from fsel.analyses.simulate.read import read_study
 from fsel.syntax.toml import toml_file
 
 STUDY = Path(__file__).parents[1] / "examples" / "morgan2015" / "study.toml"

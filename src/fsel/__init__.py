@@ -17,53 +17,53 @@ from fsel.diagnostics import (
 )
 
 if TYPE_CHECKING:
-    from fsel.api.batch import Batch
-    from fsel.api.bayes import BayesFit
-    from fsel.api.check import Relations, check
-    from fsel.api.compare import compare
-    from fsel.api.comparison import Comparison
-    from fsel.api.convert import Conversion, convert
-    from fsel.api.describe import Description, describe
-    from fsel.api.efa import Efa, efa
-    from fsel.api.explore import Exploration, explore
-    from fsel.api.fit import Fit
-    from fsel.api.invariance import Invariance, invariance
-    from fsel.api.model import Model, compile
-    from fsel.api.refine import Refinement, refine
-    from fsel.api.scores import Scores, scores
-    from fsel.api.select import Selection, select
-    from fsel.api.simulate import Simulation, simulate
+    from fsel.analyses.check.model import Model, compile
+    from fsel.analyses.check.run import Relations, check
+    from fsel.analyses.compare.result import Comparison
+    from fsel.analyses.compare.run import compare
+    from fsel.analyses.convert.run import Conversion, convert
+    from fsel.analyses.describe.run import Description, describe
+    from fsel.analyses.efa.run import Efa, efa
+    from fsel.analyses.explore.run import Exploration, explore
+    from fsel.analyses.fit.batch import Batch
+    from fsel.analyses.fit.bayes import BayesFit
+    from fsel.analyses.fit.result import Fit
+    from fsel.analyses.invariance.run import Invariance, invariance
+    from fsel.analyses.refine.run import Refinement, refine
+    from fsel.analyses.scores.run import Scores, scores
+    from fsel.analyses.select.run import Selection, select
+    from fsel.analyses.simulate.run import Simulation, simulate
 
 __version__ = "0.1.0"
 
 _HOMES = {
-    "Batch": "batch",
-    "BayesFit": "bayes",
-    "Comparison": "comparison",
-    "Conversion": "convert",
-    "Description": "describe",
-    "Efa": "efa",
-    "Exploration": "explore",
-    "Fit": "fit",
-    "Invariance": "invariance",
-    "Model": "model",
-    "Refinement": "refine",
-    "Relations": "check",
-    "Scores": "scores",
-    "Selection": "select",
-    "Simulation": "simulate",
-    "check": "check",
-    "compare": "compare",
-    "compile": "model",
-    "convert": "convert",
-    "describe": "describe",
-    "efa": "efa",
-    "explore": "explore",
-    "invariance": "invariance",
-    "refine": "refine",
-    "scores": "scores",
-    "select": "select",
-    "simulate": "simulate",
+    "Batch": "fit.batch",
+    "BayesFit": "fit.bayes",
+    "Comparison": "compare.result",
+    "Conversion": "convert.run",
+    "Description": "describe.run",
+    "Efa": "efa.run",
+    "Exploration": "explore.run",
+    "Fit": "fit.result",
+    "Invariance": "invariance.run",
+    "Model": "check.model",
+    "Refinement": "refine.run",
+    "Relations": "check.run",
+    "Scores": "scores.run",
+    "Selection": "select.run",
+    "Simulation": "simulate.run",
+    "check": "check.run",
+    "compare": "compare.run",
+    "compile": "check.model",
+    "convert": "convert.run",
+    "describe": "describe.run",
+    "efa": "efa.run",
+    "explore": "explore.run",
+    "invariance": "invariance.run",
+    "refine": "refine.run",
+    "scores": "scores.run",
+    "select": "select.run",
+    "simulate": "simulate.run",
 }
 
 __all__ = [
@@ -107,7 +107,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'fsel' has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f"fsel.api.{_HOMES[name]}"), name)
+    globals()[name] = getattr(import_module(f"fsel.analyses.{_HOMES[name]}"), name)
     return globals()[name]
 
 

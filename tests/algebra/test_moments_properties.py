@@ -8,17 +8,17 @@ from hypothesis import strategies as st
 from random_models import population, random_model
 
 import fsel
-from fsel.algebra.gaps import sort_rows
-from fsel.algebra.normal import gaps_logl, row_logl
+from fsel.algebra.fiml import sort_rows
+from fsel.algebra.normal import fiml_logl, row_logl
 from fsel.algebra.ram import observed_moments
 from fsel.compiler.formulas import moment_formulas, symbols_of
-from fsel.data.moments import moments_of
-from fsel.estimate.likelihood import Likelihood
-from fsel.estimate.loss import Problem
-from fsel.estimate.standardize import Standardized
+from fsel.engine.likelihood import Likelihood
+from fsel.engine.loss import Problem
+from fsel.inference.standardize import Standardized
+from fsel.stats.moments import moments_of
 
 SEEDS = st.integers(0, 10**6)
-ONLY = np.zeros(1, dtype=int)
+SINGLE_FIT = np.zeros(1, dtype=int)
 
 
 def drawn(seed, **options):
@@ -66,12 +66,12 @@ def test_gradient_and_hessian_agree_with_differences(seed, kind, groups):
     rows = [rows_from(model, own, random, 120, missing) for own in values]
     problem = Problem(model, Likelihood(moments_of([rows], fiml=missing > 0)), model.map)
     x = model.map.coordinates(values)
-    local = problem(x[None], ONLY, True)
+    local = problem(x[None], SINGLE_FIT, True)
     np.testing.assert_allclose(
-        local.gradient[0], differences(lambda y: problem(y[None], ONLY, False).value[0], x), atol=1e-6
+        local.gradient[0], differences(lambda y: problem(y[None], SINGLE_FIT, False).value[0], x), atol=1e-6
     )
     np.testing.assert_allclose(
-        local.hessian[0], differences(lambda y: problem(y[None], ONLY, False).gradient[0], x), atol=1e-6
+        local.hessian[0], differences(lambda y: problem(y[None], SINGLE_FIT, False).gradient[0], x), atol=1e-6
     )
 
 
@@ -81,8 +81,8 @@ def test_derivatives_of_a_feedback_loop():
     values = population(model, random)
     problem = Problem(model, Likelihood(moments_of([[rows_from(model, values[0], random, 99)]])), model.map)
     x = model.map.coordinates(values)
-    slopes = differences(lambda y: problem(y[None], ONLY, False).gradient[0], x)
-    np.testing.assert_allclose(problem(x[None], ONLY, True).hessian[0], slopes, atol=1e-6)
+    slopes = differences(lambda y: problem(y[None], SINGLE_FIT, False).gradient[0], x)
+    np.testing.assert_allclose(problem(x[None], SINGLE_FIT, True).hessian[0], slopes, atol=1e-6)
 
 
 @settings(max_examples=15)
@@ -111,4 +111,4 @@ def test_row_likelihoods_are_the_marginal_densities_and_sum_to_the_total(seed, m
         seen = ~np.isnan(row)
         own, shift = cov[np.ix_(seen, seen)], (row - mean)[seen]
         assert logl == pytest.approx(-(np.linalg.slogdet(2 * np.pi * own)[1] + shift @ np.linalg.solve(own, shift)) / 2)
-    assert by_row.sum() == pytest.approx(gaps_logl(sort_rows(rows, np.nanmean(rows, 0)), mean, cov), abs=1e-7)
+    assert by_row.sum() == pytest.approx(fiml_logl(sort_rows(rows, np.nanmean(rows, 0)), mean, cov), abs=1e-7)

@@ -10,7 +10,7 @@ import pytest
 from support import M3, ONE, codes, ratings
 
 import fsel
-from fsel.data.read import open_table
+from fsel.io.read import open_table
 
 ITEMS = [f"q{n}" for n in range(1, 7)]
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from fsel.algebra.gaps import Gaps, fill, sort_rows
+from fsel.algebra.fiml import Patterns, fill, sort_rows
 from fsel.algebra.linalg import Array, invert, slices
 
 LOG_2PI = float(np.log(2 * np.pi))
@@ -29,36 +29,36 @@ def constant_precision(shift: Array, cov: Array) -> tuple[Array, float]:
     return precision, float(log_determinant)
 
 
-def _terms(gaps: Gaps, mean: Array, cov: Array) -> tuple[Array, list[Array]]:
+def _terms(patterns: Patterns, mean: Array, cov: Array) -> tuple[Array, list[Array]]:
     """Each stored row's squared distance from the mean, and each pattern's log(2πΣ) over what it has."""
-    precision, log_determinant = constant_precision(mean - gaps.centre, cov)
-    filled = fill(gaps, precision)
+    precision, log_determinant = constant_precision(mean - patterns.centre, cov)
+    filled = fill(patterns, precision)
     distances = np.einsum("ij,ij->i", filled.rows @ precision, filled.rows) - filled.rows[:, -1] ** 2
     volumes = [
         log_determinant + gain + (len(mean) - block.missing.shape[1]) * LOG_2PI
-        for block, gain in zip(gaps.blocks, filled.log_determinants, strict=True)
+        for block, gain in zip(patterns.blocks, filled.log_determinants, strict=True)
     ]
     return distances, volumes
 
 
-def gaps_logl(gaps: Gaps, mean: Array, cov: Array) -> float:
+def fiml_logl(patterns: Patterns, mean: Array, cov: Array) -> float:
     """The log-likelihood of one group's rows at a mean (p,) and covariance matrix (p, p)."""
-    distances, volumes = _terms(gaps, mean, cov)
-    return -0.5 * float(distances.sum() + sum(b.people @ v for b, v in zip(gaps.blocks, volumes, strict=True)))
+    distances, volumes = _terms(patterns, mean, cov)
+    return -0.5 * float(distances.sum() + sum(b.people @ v for b, v in zip(patterns.blocks, volumes, strict=True)))
 
 
 def row_terms(data: Array, mean: Array, cov: Array) -> tuple[Array, Array]:
     """For each row of data (n, p), over the values it has: its squared Mahalanobis distance, and log|2πΣ|."""
     found = np.empty((2, len(data)))
     for part in slices(len(data), 1, _ROWS_AT_ONCE):
-        gaps = sort_rows(data[part], mean, compress=False)
-        distances, volumes = _terms(gaps, mean, cov)
-        by_row = np.concatenate([volume[block.pattern] for block, volume in zip(gaps.blocks, volumes, strict=True)])
-        found[:, part.start + gaps.order] = distances, by_row
+        patterns = sort_rows(data[part], mean, compress=False)
+        distances, volumes = _terms(patterns, mean, cov)
+        by_row = np.concatenate([volume[block.pattern] for block, volume in zip(patterns.blocks, volumes, strict=True)])
+        found[:, part.start + patterns.order] = distances, by_row
     return found[0], found[1]
 
 
 def row_logl(data: Array, mean: Array, cov: Array) -> Array:
-    """The log-likelihood (n,) of each row of data (n, p), NaN where missing. The rows sum to `gaps_logl`."""
+    """The log-likelihood (n,) of each row of data (n, p), NaN where missing. The rows sum to `fiml_logl`."""
     distances, volumes = row_terms(data, mean, cov)
     return -0.5 * (distances + volumes)

@@ -8,7 +8,7 @@ from fsel.algebra.linalg import Index, Mask
 
 
 def sort_patterns(absent: Mask) -> tuple[Index, Index]:
-    """The order (n,) that puts like rows of (n, p) together, fewest gaps first, and where each run starts."""
+    """The order (n,) that puts like rows of (n, p) together, fewest missing values first, and where each run starts."""
     packed = np.packbits(absent, axis=1)
     order = np.lexsort((*packed.T, np.bitwise_count(packed).sum(1, dtype=np.uint16)))
     codes = np.ascontiguousarray(packed[order]).view(f"V{max(1, packed.shape[1])}").ravel()

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 import fsel
+from fsel.analyses.check.text import check_report, rivals_report
 from fsel.cli.options import data_options, json_option, model_options, switch
 from fsel.cli.output import finish
-from fsel.report.check import check_report, rivals_report
 
 MODEL_SUFFIXES = (".fa", ".inp")
 """The last of several files is the data unless it ends in one of these."""
@@ -25,9 +25,9 @@ def command(model: Path, more: tuple[str, ...], formulas: bool | None, as_json: 
     """Show a model's parameters and df, and whether it is identified.
 
     With several models, show how each pair is related. DATA is optional. With it, the models are checked against
-    its columns, groups and gaps.
+    its columns, groups and missing values.
     """
-    from fsel.api.prepare import refuse_idle_rotation
+    from fsel.analyses.shared.prepare import refuse_idle_rotation
 
     rivals, data = (more[:-1], more[-1]) if more and not more[-1].lower().endswith(MODEL_SUFFIXES) else (more, None)
     if rivals:

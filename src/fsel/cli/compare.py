@@ -33,7 +33,7 @@ from fsel.cli.output import ProgressLine, finish
 @json_option
 def command(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Compare models, each pair by the test that is valid for it."""
-    from fsel.api.compare import compare
+    from fsel.analyses.compare.run import compare
 
     models, data = (files, None) if files[-1].lower().endswith(MODEL_SUFFIXES) else (files[:-1], files[-1])
     finish(compare([Path(model) for model in models], data, progress=ProgressLine(), **options), as_json)

@@ -22,6 +22,6 @@ def command(model: Path, data: str | None, as_json: bool, **options: Any) -> Non
 
     DATA is optional. With it, the model gets the groups and thresholds of the data.
     """
-    from fsel.api.convert import convert
+    from fsel.analyses.convert.run import convert
 
     finish(convert(model, data, **options), as_json)

@@ -15,7 +15,7 @@ from fsel.cli.output import finish
 @click.option("--exclude", metavar="LIST", help="Without a model: columns to leave out.")
 @key_options
 @click.option("--ordered", metavar="ITEMS", help="Add ordinal alpha for these items, or all.")
-@click.option("--missing", metavar="HOW", help="fiml (the default: gaps are kept, by EM) or listwise.")
+@click.option("--missing", metavar="HOW", help="fiml (the default: missing values are kept, by EM) or listwise.")
 @na_option
 @row_options
 @json_option
@@ -24,7 +24,7 @@ def command(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
 
     MODEL says which items make up each scale. It is not fitted.
     """
-    from fsel.api.describe import describe
+    from fsel.analyses.describe.run import describe
 
     if len(files) > 2:
         raise click.UsageError("Name the data, or a model and the data.")

@@ -27,8 +27,8 @@ def command(model: Path, data: str | None, out: Path | None, as_json: bool, **op
     With DATA the model is fitted, and the arrows carry standardized estimates. Without, they carry fixed values and
     labels.
     """
-    from fsel.api.outputs import claim
-    from fsel.report.plots import check_plot_target
+    from fsel.analyses.shared.outputs import claim
+    from fsel.render.plots import check_plot_target
 
     if out is None and data is not None and Path(data).suffix.lower() in (".svg", ".png", ".pdf"):
         raise fsel.OptionError("bad-option", f"{data} stands where the data go.", f"Write --out {data}.")

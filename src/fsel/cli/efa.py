@@ -32,6 +32,6 @@ _ROTATIONS = (
 @json_option
 def command(data: str, as_json: bool, **options: Any) -> None:
     """Extract and rotate a given number of factors."""
-    from fsel.api.efa import efa
+    from fsel.analyses.efa.run import efa
 
     finish(efa(data, **options), as_json)

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from fsel.cli.options import json_option
-from fsel.report.text import paragraph, table
+from fsel.render.text import paragraph, table
 
 
 @click.command("example")
@@ -19,7 +19,7 @@ def command(name: str | None, folder: Path | None, as_json: bool) -> None:
 
     The files go into FOLDER, by default a new one called NAME.
     """
-    from fsel.api.examples import EXAMPLES, copy_example
+    from fsel.analyses.example.run import EXAMPLES, copy_example
 
     if name is None:
         about = {name: text for name, (text, _) in EXAMPLES.items()}

@@ -24,6 +24,6 @@ from fsel.cli.output import ProgressLine, finish
 @json_option
 def command(data: str, as_json: bool, **options: Any) -> None:
     """Find how many scales the items form, and which item goes where."""
-    from fsel.api.explore import explore
+    from fsel.analyses.explore.run import explore
 
     finish(explore(data, progress=ProgressLine(), **options), as_json)

@@ -25,7 +25,7 @@ from fsel.cli.output import ProgressLine, finish
 @json_option
 def command(model: Path, data: str | None, as_json: bool, **options: Any) -> None:
     """Test whether a model measures the same things in each --group."""
-    from fsel.api.invariance import invariance
+    from fsel.analyses.invariance.run import invariance
 
     finish(invariance(model, data, progress=ProgressLine(), **options), as_json)
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fsel.cli.publishing import publish
-from fsel.report.text import paragraph, printable
+from fsel.render.text import paragraph, printable
 
 if TYPE_CHECKING:
-    from fsel.api.result import Result
+    from fsel.analyses.shared.result import Result
 
 _QUIET_SECONDS = 1.0
 

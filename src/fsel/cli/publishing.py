@@ -10,7 +10,7 @@ import click
 import fsel
 
 if TYPE_CHECKING:
-    from fsel.api.result import Result
+    from fsel.analyses.shared.result import Result
 
 ARGUMENTS, _REQUEST = "fsel.arguments", "fsel.publishing"
 """Keys of the context's `meta`: the words after `fsel`, and what was asked for."""
@@ -39,8 +39,8 @@ def with_publishing(command: click.Command) -> click.Command:
     def callback(report_file: str | None, table_files: Sequence[str], **values: Any) -> None:
         meta = click.get_current_context().meta
         if report_file is not None or table_files:
-            from fsel.api.outputs import claim
-            from fsel.api.publish import check_report_target, check_table_target
+            from fsel.analyses.shared.outputs import claim
+            from fsel.analyses.shared.publish import check_report_target, check_table_target
 
             meta[_REQUEST] = _Request(report_file, table_files)
             claim("report", report_file, check_report_target)
@@ -59,7 +59,7 @@ def publish(result: "Result") -> None:
     context = click.get_current_context(silent=True)
     if context is None or (request := context.meta.pop(_REQUEST, None)) is None:
         return
-    from fsel.api.publish import Publication
+    from fsel.analyses.shared.publish import Publication
 
     publication = Publication(result)
     for path in request.tables:

@@ -32,6 +32,6 @@ from fsel.cli.output import ProgressLine, finish
 @json_option
 def command(model: Path, data: str | None, as_json: bool, **options: Any) -> None:
     """Check and improve an allocation of items to scales by cross-validation."""
-    from fsel.api.refine import refine
+    from fsel.analyses.refine.run import refine
 
     finish(refine(model, data, progress=ProgressLine(), **options), as_json)

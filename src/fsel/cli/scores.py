@@ -27,7 +27,7 @@ def command(model: Path, data: str | None, as_json: bool, **options: Any) -> Non
 
     Without --out, the scores are printed as CSV and the summary goes to stderr.
     """
-    from fsel.api.scores import scores
+    from fsel.analyses.scores.run import scores
 
     result = scores(model, data, **options)
     if as_json or options["out"] is not None:

@@ -31,6 +31,6 @@ from fsel.cli.output import ProgressLine, finish
 @json_option
 def command(model: Path, data: str | None, as_json: bool, **options: Any) -> None:
     """Search for cross-loadings with a spike-and-slab prior."""
-    from fsel.api.select import select
+    from fsel.analyses.select.run import select
 
     finish(select(model, data, progress=ProgressLine(), **options), as_json)

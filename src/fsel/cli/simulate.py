@@ -23,6 +23,6 @@ def command(study: Path, as_json: bool, **options: Any) -> None:
 
     Results are saved as they come. After an interruption, the same command goes on where it stopped.
     """
-    from fsel.api.simulate import simulate
+    from fsel.analyses.simulate.run import simulate
 
     finish(simulate(study, under=f"{study.stem}-results", progress=ProgressLine(), **options), as_json)

@@ -13,9 +13,9 @@ from fsel.algebra.statistics import Statistics
 from fsel.compiler.blocks import require_target
 from fsel.compiler.build import build_table
 from fsel.compiler.expressions import Functions, Restriction, restrictions_of
-from fsel.compiler.gauge import Gauges
 from fsel.compiler.options import ModelOptions
 from fsel.compiler.parameter_map import ParameterMap, build_map, unsatisfiable
+from fsel.compiler.rescaling import Rescalings
 from fsel.compiler.roles import assign_roles
 from fsel.compiler.rotations import Axes, anchored_table, axes_of, require_rotatable
 from fsel.compiler.table import ParameterTable
@@ -76,9 +76,9 @@ class CompiledModel:
         return Statistics(self.layout, np.array(cells, dtype=np.intp))
 
     @cached_property
-    def gauges(self) -> Gauges:
+    def rescalings(self) -> Rescalings:
         expressions = [restriction.expression for restriction in self.linear + self.restrictions]
-        return Gauges(self.table, Functions(self.table, expressions).rows)
+        return Rescalings(self.table, Functions(self.table, expressions).rows)
 
     @cached_property
     def axes(self) -> list[Axes]:
@@ -93,8 +93,8 @@ class CompiledModel:
 
     @cached_property
     def search_map(self) -> ParameterMap:
-        """The map with the markers released wherever `gauges` can restore them."""
-        released = [gauge.markers for gauge in self.gauges.scalings]
+        """The map with the markers released wherever `rescalings` can restore them."""
+        released = [rescaling.markers for rescaling in self.rescalings.scalings]
         return build_map(self.table, self.linear, released) if released else self.map
 
     @cached_property
@@ -116,10 +116,10 @@ class CompiledModel:
         functions, moved = self.restriction_functions, x
         equality = [restriction.equality for restriction in self.restrictions]
         for _ in range(100):
-            gaps, slopes = (own[equality] for own in functions(self.map.values(moved, fixed)))
-            if not (np.isfinite(gaps).all() and np.isfinite(slopes).all()):
+            violations, slopes = (own[equality] for own in functions(self.map.values(moved, fixed)))
+            if not (np.isfinite(violations).all() and np.isfinite(slopes).all()):
                 break
-            step = np.linalg.lstsq(slopes @ self.map.slopes(functions.rows), gaps)[0]
+            step = np.linalg.lstsq(slopes @ self.map.slopes(functions.rows), violations)[0]
             if (length := np.abs(step).max(initial=0)) < 1e-14 * np.abs(moved).max(initial=1):
                 return moved if np.abs(moved).min(initial=1) > 1e-6 else x  # zeros would make the point special
             moved = moved - step * min(1, 0.3 * np.abs(moved).max() / length)
@@ -199,6 +199,6 @@ def compile_model(statements: Sequence[Statement], options: ModelOptions) -> Com
     functions = Functions(table, [restriction.expression for restriction in rest])
     model = CompiledModel(tuple(statements), options, table, parameter_map, linear, rest, functions, defined)
     for axes in model.axes:
-        require_rotatable(table, parameter_map, model.typical_values, axes, model.gauges.pinned)
+        require_rotatable(table, parameter_map, model.typical_values, axes, model.rescalings.pinned)
         require_target(axes.block, options.rotation, axes.orthogonal)
     return model

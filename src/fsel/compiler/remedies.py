@@ -47,7 +47,7 @@ class Identification:
     @cached_property
     def suggestions(self) -> list[str]:
         """Lines of model text. Adding any one of them identifies the model."""
-        return _Search(self._model).alternatives(self._null) if self._null.dimension else []
+        return _Repairs(self._model).alternatives(self._null) if self._null.dimension else []
 
     def __bool__(self) -> bool:
         return self.identified
@@ -75,7 +75,7 @@ def identify(model: CompiledModel) -> Identification:
     return Identification(model, null_space_of(model))
 
 
-class _Search:
+class _Repairs:
     """Adds constraints one at a time, keeping each that shrinks the null space."""
 
     def __init__(self, model: CompiledModel) -> None:

@@ -1,1 +1,1 @@
-"""Files and frames to checked tables, and tables to moments by group and missing pattern."""
+"""The `Dataset`: choosing and screening its rows, dividing them into folds, and generating new ones."""

@@ -33,7 +33,7 @@ def find_categories(
 
 
 def category_numbers(rows: Array, names: Sequence[str], categories: Mapping[str, Array]) -> Array:
-    """Rows (n, p) with each ordered item's values replaced by 0, 1, ... Gaps stay NaN."""
+    """Rows (n, p) with each ordered item's values replaced by 0, 1, ... Missing values stay NaN."""
     numbers = np.array(rows, order="F")
     for name, values in categories.items():
         column = numbers[:, names.index(name)]
@@ -42,7 +42,7 @@ def category_numbers(rows: Array, names: Sequence[str], categories: Mapping[str,
 
 
 def has_few_values(values: Array, most: int) -> bool:
-    """Gaps aside. Continuous values are told from their first slice."""
+    """Missing values aside. Continuous values are told from their first slice."""
     found = np.zeros(0)
     for part in slices(len(values), 16 * values[:1].size):
         found = np.union1d(found, values[part])

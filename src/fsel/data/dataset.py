@@ -11,12 +11,12 @@ from fsel.algebra.linalg import Array, Index, Mask
 from fsel.data import screening
 from fsel.data.categories import category_numbers
 from fsel.data.missing_codes import MissingCodes
-from fsel.data.moments import Moments, complete_moments, moments_of, observed_means
 from fsel.data.options import DataOptions
-from fsel.data.ordinal import PartialResponses, Responses
 from fsel.data.rows import Part, held_back
-from fsel.data.table import Table
 from fsel.diagnostics import DataError, Diagnostic, OptionError, counted
+from fsel.io.table import DataTable
+from fsel.stats.moments import Moments, complete_moments, moments_of, observed_means
+from fsel.stats.ordinal import PartialPolychorics, Polychorics
 
 
 class Rows(NamedTuple):
@@ -30,7 +30,7 @@ class Rows(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    source: Table
+    source: DataTable
     """A snapshot of what the rows came from. It gives their places, ids and other labels, never their values."""
     names: tuple[str, ...]
     rows: tuple[Array, ...]
@@ -197,15 +197,15 @@ class Dataset:
         centred = [(np.nan_to_num(own - observed_means(own)), 1.0 - np.isnan(own)) for own in self.rows]
         return np.array([own.T @ own / np.maximum(seen.T @ seen, 1) for own, seen in centred])
 
-    def responses(self, given: Sequence[int] = ()) -> list[Responses]:
+    def polychorics(self, given: Sequence[int] = ()) -> list[Polychorics]:
         """Each group's thresholds and latent correlations, conditional on the columns `given`."""
         counts = np.array([len(self.categories.get(name, [0])) - 1 for name in self.names])
-        found: list[Responses] = []
+        found: list[Polychorics] = []
         for group, rows in enumerate(self.rows):
             if given:
                 covariates = [self.names[column] for column in given]
                 screening.refuse_singular(covariates, complete_moments(rows[:, given])[1], len(rows), self.where(group))
-            kind = PartialResponses if self.never_asked(group) else Responses
+            kind = PartialPolychorics if self.never_asked(group) else Polychorics
             numbers = category_numbers(rows, self.names, self.categories)
             found.append(kind(numbers, self.names, counts, given, self.where(group)))
         return found

@@ -5,7 +5,7 @@ import numpy as np
 from fsel.algebra.linalg import Array, Mask, diagonal
 from fsel.algebra.patterns import by_pattern
 from fsel.data.dataset import Dataset
-from fsel.data.moments import Moments, moments_of
+from fsel.stats.moments import Moments, moments_of
 
 
 def wishart_root(df: Array, size: int, random: np.random.Generator) -> Array:
@@ -43,7 +43,9 @@ def draw_rows(mean: Array, cov: Array, n: int, count: int, random: np.random.Gen
 def rows_like(
     rows: Array, mean: Array, cov: Array, count: int, random: np.random.Generator, fixed: Mask | None = None
 ) -> Array:
-    """Rows (count, n, p) with the gaps of `rows` (n, p), drawn given its values of the `fixed` (p,) variables."""
+    """Rows (count, n, p) with the missing values of `rows` (n, p), drawn given its values of the `fixed` (p,)
+    variables.
+    """
     drawn, absent = draw_rows(mean, cov, len(rows), count, random), np.isnan(rows)
     if fixed is not None and fixed.any():
         for own, known in by_pattern(~absent & fixed):
@@ -56,8 +58,10 @@ def rows_like(
 def moments_like(
     sample: Dataset, mean: Array, cov: Array, count: int, random: np.random.Generator, fixed: Mask | None = None
 ) -> Moments:
-    """Samples with a real one's group sizes, gaps and `fixed` variables, from each group's means and covariances."""
-    if sample.moments.gaps is None:
+    """Samples with a real one's group sizes, missing values and `fixed` variables, from each group's means and
+    covariances.
+    """
+    if sample.moments.patterns is None:
         return draw_moments(mean, cov, sample.moments.n[0], count, random, fixed)
     groups = [rows_like(rows, mean[g], cov[g], count, random, fixed) for g, rows in enumerate(sample.rows)]
     return moments_of(list(zip(*groups, strict=True)), fiml=True)

@@ -10,15 +10,15 @@ import numpy as np
 
 from fsel.algebra.linalg import Array
 from fsel.data.categories import MOST_RATINGS
-from fsel.data.columns import column_names, expanded
 from fsel.data.missing_codes import MissingCodes
 from fsel.data.options import DataOptions
 from fsel.data.ranges import refuse_stray_ratings
 from fsel.data.rows import choose_rows
 from fsel.data.screening import likely_codes
-from fsel.data.summary_rows import refuse_summary_rows
-from fsel.data.table import Table
 from fsel.diagnostics import DataError, OptionError, counted, listing
+from fsel.io.columns import column_names, expanded
+from fsel.io.summary_rows import refuse_summary_rows
+from fsel.io.table import DataTable
 
 FEWEST_ITEMS = 3
 MOST_ITEMS = 1_000
@@ -47,7 +47,7 @@ class _Column(NamedTuple):
 
 
 def choose_items(
-    table: Table,
+    table: DataTable,
     items: Sequence[str],
     exclude: Sequence[str],
     options: DataOptions,
@@ -71,7 +71,7 @@ def choose_items(
     return names
 
 
-def _doubts(table: Table, names: Sequence[str], codes: MissingCodes, stated_range: bool) -> dict[str, str]:
+def _doubts(table: DataTable, names: Sequence[str], codes: MissingCodes, stated_range: bool) -> dict[str, str]:
     """The columns that may not be items, in the table's order, each with the reason."""
     doubts, plausible = {}, {}
     for name, values in _columns(table, names, codes):
@@ -92,7 +92,7 @@ def _doubts(table: Table, names: Sequence[str], codes: MissingCodes, stated_rang
     return {name: doubts[name] for name in names if name in doubts}
 
 
-def _columns(table: Table, names: Sequence[str], codes: MissingCodes) -> Iterator[tuple[str, Array | None]]:
+def _columns(table: DataTable, names: Sequence[str], codes: MissingCodes) -> Iterator[tuple[str, Array | None]]:
     """Each column's numbers, or None if it holds text. They are read together, and in halves where that fails."""
     try:
         values = codes.without_general(table, codes.without_own(table, names), names, names, strict=False).values
@@ -114,7 +114,7 @@ def _refuse_codes(values: Array, names: Sequence[str]) -> None:
         raise DataError("choose-items", " ".join(note.cause for note in notes), remedy)
 
 
-def id_columns(table: Table) -> list[str]:
+def id_columns(table: DataTable) -> list[str]:
     """Those named like an id, if no other column has the same name."""
     names = [column.strip() for column in table.columns]
     return [name for name in names if _ID_NAME.fullmatch(name[:200]) and names.count(name) == 1]
@@ -159,7 +159,7 @@ def _off_scale(columns: Sequence[_Column]) -> Iterator[tuple[str, str]]:
             yield column.name, f"runs from {column.low:.4g} to {column.high:.4g}, the rest from {low:.4g} to {high:.4g}"
 
 
-def _ask(table: Table, doubts: Mapping[str, str], exclude: Sequence[str]) -> DataError:
+def _ask(table: DataTable, doubts: Mapping[str, str], exclude: Sequence[str]) -> DataError:
     lines = [f"  {name} {reason}" for name, reason in doubts.items()]
     lines[20:] = [f"  and {len(lines) - 20} more"] if len(lines) > 20 else []
     lines.append("Name the items with --items (q1:q20 is a range), or leave these out with")

@@ -9,19 +9,19 @@ from fsel.algebra.linalg import Array, correlations
 from fsel.data import screening
 from fsel.data.categories import category_numbers, find_categories
 from fsel.data.dataset import Dataset
-from fsel.data.moments import Moments
-from fsel.data.ordinal import Responses
 from fsel.diagnostics import DataError, Diagnostic
+from fsel.stats.moments import Moments
+from fsel.stats.ordinal import Polychorics
 
 _SMALLEST_EIGENVALUE = 0.01
 
 
-def latent_responses(rows: Array, names: Sequence[str], ordered: Collection[str], where: str = "") -> Responses:
+def latent_responses(rows: Array, names: Sequence[str], ordered: Collection[str], where: str = "") -> Polychorics:
     """Of any rows (n, p): thresholds lie between the categories that occur in them."""
     screening.refuse_uninformative(names, np.fmin.reduce(rows), np.fmax.reduce(rows), where)
     categories = find_categories([rows], names, list(ordered), ())
     counts = np.array([len(categories.get(name, [0])) - 1 for name in names])
-    return Responses(category_numbers(rows, names, categories), names, counts, where=where)
+    return Polychorics(category_numbers(rows, names, categories), names, counts, where=where)
 
 
 def smoothed(matrices: Array) -> Array:
@@ -40,7 +40,7 @@ def as_latent(sample: Dataset) -> Dataset:
     """The sample with the correlations of its latent responses for moments; itself if no item is ordered."""
     if not sample.categories:
         return sample
-    responses = sample.responses()[0]
+    responses = sample.polychorics()[0]
     if responses.unseen.any():
         first, second = (sample.names[item] for item in np.argwhere(responses.unseen)[0])
         cause = f"Nobody answered both {first} and {second}, so they have no polychoric correlation."

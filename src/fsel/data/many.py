@@ -8,13 +8,13 @@ from dataclasses import replace
 import numpy as np
 
 from fsel.data.dataset import Dataset
-from fsel.data.frames import ArrayTable
-from fsel.data.moments import Moments, complete_moments
 from fsel.data.options import DataOptions
 from fsel.data.ranges import are_ratings, observed_range
-from fsel.data.read import Data, open_table
-from fsel.data.table import Table
 from fsel.diagnostics import DataError, Diagnostic, FselError, IdentificationError, listing
+from fsel.io.frames import ArrayTable
+from fsel.io.read import Data, open_table
+from fsel.io.table import DataTable
+from fsel.stats.moments import Moments, complete_moments
 
 Failures = dict[int, Diagnostic]
 """Why each of some data sets, by number, cannot be fitted."""
@@ -29,7 +29,7 @@ def sources_of(data_sets: Iterable[Data], names: Sequence[str]) -> list[Data]:
         if isinstance(data, np.ndarray) and data.shape[1:] != (len(names),):
             cause = f"Data set {number} has the shape {data.shape}, not (rows, {len(names)})."
             raise DataError("bad-shape", cause, f"The columns are model.observed: {listing(names)}.")
-        if not isinstance(data, str | os.PathLike | Table):
+        if not isinstance(data, str | os.PathLike | DataTable):
             data = ArrayTable(data, names) if isinstance(data, np.ndarray) else open_table(data)
             data.name = f"data set {number}"
         sources.append(data)
@@ -69,7 +69,7 @@ def plain_moments(sources: Sequence[Data], first: Dataset) -> Moments | None:
     ratings, span, summaries = are_ratings(first.rows[0]), observed_range(first.rows[0]), []
     for source in sources:
         try:
-            rows = source.plain_numbers(source.find_all(first.names)) if isinstance(source, Table) else None
+            rows = source.plain_numbers(source.find_all(first.names)) if isinstance(source, DataTable) else None
         except DataError:
             return None
         if (

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fsel.algebra.linalg import Array
-from fsel.data.cells import is_number, number_of
-from fsel.data.columns import expanded
-from fsel.data.table import Spans, Table
 from fsel.diagnostics import DataError, Diagnostic, OptionError, listing
 from fsel.diagnostics.phrases import words
+from fsel.io.cells import is_number, number_of
+from fsel.io.columns import expanded
+from fsel.io.table import DataTable, Spans
 
 _SPIKE = 4
 """A value this many times as common as any near it is no ordinary value of its column."""
@@ -51,7 +51,7 @@ def na_entries(given: Any) -> tuple[str, ...]:
 class MissingCodes:
     """The codes of `--na`, as they apply to the columns of one table."""
 
-    def __init__(self, table: Table, entries: Sequence[str], strict: bool = True) -> None:
+    def __init__(self, table: DataTable, entries: Sequence[str], strict: bool = True) -> None:
         """Unless `strict`, a named column may be absent, as it may be from new data that are to be scored."""
         self._general = tuple(entry for entry in entries if "=" not in entry)
         self._numbers = sorted(set(_numeric(self._general)))
@@ -64,11 +64,11 @@ class MissingCodes:
                     for column in map(table.find, expanded(table, [word])):
                         self._own[column] = (*self._own.get(column, ()), *words(codes))
 
-    def numbers(self, table: Table, names: Sequence[str], items: Collection[str] = ()) -> Array:
+    def numbers(self, table: DataTable, names: Sequence[str], items: Collection[str] = ()) -> Array:
         """The columns (n, p) of the table, or of some of its rows, with NaN for their codes."""
         return self.without_general(table, self.without_own(table, names), names, items).values
 
-    def without_own(self, table: Table, names: Sequence[str], spans: Spans | None = None) -> Array:
+    def without_own(self, table: DataTable, names: Sequence[str], spans: Spans | None = None) -> Array:
         """The columns (n, p) with NaN for every code but the numbers that name no column."""
         if not self._own:
             return table.numbers(names, _textual(self._general), spans)
@@ -83,7 +83,7 @@ class MissingCodes:
         return values
 
     def without_general(
-        self, table: Table, values: Array, names: Sequence[str], items: Collection[str], strict: bool = True
+        self, table: DataTable, values: Array, names: Sequence[str], items: Collection[str], strict: bool = True
     ) -> Coded:
         """The values (n, p) with NaN for those numbers, except in columns where they are ordinary values.
 
@@ -110,7 +110,7 @@ class MissingCodes:
                 spared.setdefault(code, []).append(name)
         return Coded(values, [_spared(code, columns) for code, columns in spared.items()])
 
-    def labels(self, table: Table, name: str, na_is_category: bool = False) -> list[str | None]:
+    def labels(self, table: DataTable, name: str, na_is_category: bool = False) -> list[str | None]:
         """A column of categories as text, None where missing."""
         own = self._own.get(table.find(name))
         codes = [*(own or ()), *_textual(self._general)]
@@ -168,7 +168,7 @@ def _is_missing(standing: Standing, item: bool, in_items: Sequence[tuple[Standin
     return None
 
 
-def _unclear(table: Table, name: str, code: float, column: Array) -> DataError:
+def _unclear(table: DataTable, name: str, code: float, column: Array) -> DataError:
     cause = (
         f"{table.name}: --na {code:g} names no column, and {code:g} could be a real value of {name}, "
         f"which runs from {np.nanmin(column):g} to {np.nanmax(column):g}."
@@ -185,7 +185,7 @@ def _spared(code: float, names: Sequence[str]) -> Diagnostic:
     return Diagnostic("code-spared", cause, f"If it means missing there too, add --na '{','.join(names)}={code:g}'.")
 
 
-def _missing_na(table: Table, name: str, found: Counter[str]) -> set[str]:
+def _missing_na(table: DataTable, name: str, found: Counter[str]) -> set[str]:
     """The spellings of NA in a column of categories. Among codes such as EU, or if it is common, it may be one."""
     marks = {label for label in found if label.lower() == "na"}
     others = [label for label in found if label not in marks and not is_number(label)]

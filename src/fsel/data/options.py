@@ -11,7 +11,7 @@ PARTS = ("explore", "confirm")
 @dataclass(frozen=True)
 class DataOptions:
     missing: str | None = None
-    """None keeps rows with gaps, in the way that suits the estimator."""
+    """None keeps rows with missing values, in the way that suits the estimator."""
     group: str | None = None
     na: tuple[str, ...] = ()
     cov: bool = False

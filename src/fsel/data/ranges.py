@@ -10,8 +10,8 @@ from fsel.algebra.linalg import Array
 from fsel.compiler.key import Range
 from fsel.data.categories import MOST_RATINGS, has_few_values
 from fsel.data.screening import looks_like_code
-from fsel.data.table import Table
 from fsel.diagnostics import DataError, counted, listing
+from fsel.io.table import DataTable
 
 _LONGEST_SCALE = 10
 _ROWS_TO_TELL = 50
@@ -20,7 +20,9 @@ _WELL_USED = 10
 _ABRUPT = 50
 
 
-def refuse_outside(table: Table, rows: Array, names: Sequence[str], items: Sequence[str], span: Range | None) -> None:
+def refuse_outside(
+    table: DataTable, rows: Array, names: Sequence[str], items: Sequence[str], span: Range | None
+) -> None:
     """`rows` (n, p) are the table's columns `names`. The range holds for the `items`."""
     if span is None:
         return
@@ -54,7 +56,7 @@ def are_ratings(rows: Array) -> bool:
 
 
 def refuse_stray_ratings(
-    table: Table, rows: Array, names: Sequence[str], scales: Iterable[Sequence[str]], ordered: Collection[str] = ()
+    table: DataTable, rows: Array, names: Sequence[str], scales: Iterable[Sequence[str]], ordered: Collection[str] = ()
 ) -> None:
     """Refuse values, such as a code of 9 or a mistyped 55, outside the range that the ratings of a scale share."""
     for items in scales:

@@ -12,14 +12,14 @@ from fsel.compiler.model import CompiledModel
 from fsel.data import screening
 from fsel.data.categories import category_notes, find_categories
 from fsel.data.dataset import Dataset, Rows
-from fsel.data.matrix import read_matrix
 from fsel.data.missing_codes import MissingCodes
 from fsel.data.options import DataOptions
 from fsel.data.ranges import refuse_outside, refuse_stray_ratings
 from fsel.data.rows import choose_rows
-from fsel.data.summary_rows import refuse_summary_rows
-from fsel.data.table import Spans, Table
 from fsel.diagnostics import DataError, Diagnostic, OptionError, counted, did_you_mean, limits, listing
+from fsel.io.matrix import read_matrix
+from fsel.io.summary_rows import refuse_summary_rows
+from fsel.io.table import DataTable, Spans
 
 
 class Variables(NamedTuple):
@@ -46,7 +46,7 @@ def variables_of(model: CompiledModel) -> Variables:
     return Variables(model.observed, scales, roles.covariates, ordered, model.options.range, roles.mentions)
 
 
-def read_dataset(table: Table, variables: Variables, options: DataOptions) -> Dataset:
+def read_dataset(table: DataTable, variables: Variables, options: DataOptions) -> Dataset:
     """With ordered items, missing values are kept pairwise, but a row needs all the covariates."""
     if variables.ordered:
         _refuse_for_ordered(options)
@@ -60,7 +60,7 @@ def read_dataset(table: Table, variables: Variables, options: DataOptions) -> Da
     return replace(dataset, categories=categories, notes=(*dataset.notes, *category_notes(categories)))
 
 
-def read_new_rows(table: Table, variables: Variables, fitted: Dataset) -> tuple[Array, Index, list[Diagnostic]]:
+def read_new_rows(table: DataTable, variables: Variables, fitted: Dataset) -> tuple[Array, Index, list[Diagnostic]]:
     """Every row (n, p) of new data as the fitted rows were read, each one's group or −1, and what was noticed."""
     codes, names = MissingCodes(table, fitted.options.na, strict=False), fitted.names
     values = codes.without_own(table, names)
@@ -88,10 +88,12 @@ def _refuse_for_ordered(options: DataOptions) -> None:
         raise OptionError("ignored-option", "Ordered items need rows of data, and --cov gives none.", "Give the rows.")
     if options.missing == "fiml":
         cause = "FIML is for continuous items."
-        raise OptionError("ignored-option", cause, "Leave --missing out: gaps in ordered items are kept pairwise.")
+        raise OptionError(
+            "ignored-option", cause, "Leave --missing out: missing values in ordered items are kept pairwise."
+        )
 
 
-def _read_rows(source: Table, variables: Variables, options: DataOptions) -> Dataset:
+def _read_rows(source: DataTable, variables: Variables, options: DataOptions) -> Dataset:
     codes, names = MissingCodes(source, options.na), tuple(variables.names)
     table, chosen, dropped = choose_rows(source, options, codes)
     values, notes = _screened_values(table, variables, codes)
@@ -126,7 +128,7 @@ def _read_rows(source: Table, variables: Variables, options: DataOptions) -> Dat
     return dataset
 
 
-def _screened_values(table: Table, variables: Variables, codes: MissingCodes) -> tuple[Array, list[Diagnostic]]:
+def _screened_values(table: DataTable, variables: Variables, codes: MissingCodes) -> tuple[Array, list[Diagnostic]]:
     names = variables.names
     values = codes.without_own(table, names, variables.spans)
     if not len(values):
@@ -142,7 +144,7 @@ def _screened_values(table: Table, variables: Variables, codes: MissingCodes) ->
     return values, [*notes, *screening.likely_codes(names, values, low, high)]
 
 
-def _refuse_impossible_answers(table: Table, values: Array, variables: Variables) -> None:
+def _refuse_impossible_answers(table: DataTable, values: Array, variables: Variables) -> None:
     if variables.range:
         refuse_outside(table, values, variables.names, variables.items, response_range(variables.range))
     else:
@@ -168,7 +170,7 @@ def _unusable(values: Array, group: Index, variables: Variables, options: DataOp
 
 
 def _groups(
-    table: Table, names: Sequence[str], options: DataOptions, codes: MissingCodes, size: int
+    table: DataTable, names: Sequence[str], options: DataOptions, codes: MissingCodes, size: int
 ) -> tuple[Index, tuple[str, ...]]:
     """Each row's group in order of first appearance after the reference, -1 for none, and the groups' values."""
     if options.group is None:

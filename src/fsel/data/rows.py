@@ -9,16 +9,16 @@ import numpy as np
 from fsel.algebra.linalg import Array, Index, Mask
 from fsel.data.missing_codes import MissingCodes
 from fsel.data.options import DataOptions
-from fsel.data.summary_rows import refuse_summary_rows
-from fsel.data.table import Table
 from fsel.data.where import meets
 from fsel.diagnostics import DataError
+from fsel.io.summary_rows import refuse_summary_rows
+from fsel.io.table import DataTable
 
 
-class Part(Table):
+class Part(DataTable):
     """Some rows of another table. Messages cite the places in the whole, and text in the other rows does not matter."""
 
-    def __init__(self, whole: Table, rows: Index) -> None:
+    def __init__(self, whole: DataTable, rows: Index) -> None:
         self.name, self.columns, self.whole, self.rows = whole.name, whole.columns, whole, rows
 
     def cells(self, column: int) -> Sequence[object]:
@@ -42,14 +42,14 @@ class Part(Table):
 
 
 class Chosen(NamedTuple):
-    table: Table
+    table: DataTable
     """The rows that are kept,"""
     positions: Index | None
     """and where they stand in the whole. None if no choice was asked for."""
     dropped: Mapping[str, int]
 
 
-def choose_rows(table: Table, options: DataOptions, codes: MissingCodes) -> Chosen:
+def choose_rows(table: DataTable, options: DataOptions, codes: MissingCodes) -> Chosen:
     """The file is split before anything is filtered, so no row changes sides from one command to the next."""
     if options.where is None and options.part is None:
         return Chosen(table, None, {})

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from fsel.algebra.linalg import Array, null_space, reciprocal_condition
-from fsel.data.table import Table
 from fsel.diagnostics import DataError, Diagnostic, counted, listing
+from fsel.io.table import DataTable
 
 _LIKELY_CODE = re.compile(r"-[1-9]|[89]|-?(9+[5-9]|77+|88+|66+)")
 _SINGULAR = 1e-12
@@ -18,7 +18,7 @@ def looks_like_code(value: float) -> bool:
     return value % 1 == 0 and bool(_LIKELY_CODE.fullmatch(f"{value:.0f}"))
 
 
-def refuse_infinite(table: Table, names: Sequence[str], values: Array) -> None:
+def refuse_infinite(table: DataTable, names: Sequence[str], values: Array) -> None:
     wild = np.abs(values) > LARGEST
     if wild.any():
         row, column = np.argwhere(wild)[0]
@@ -67,7 +67,7 @@ def _stands_apart(column: Array, code: float) -> bool:
     return len(distinct) > 2 and len(rest) > 1 and bool(np.abs(rest - code).min() > 2.5 * rest.std() > 0)
 
 
-def refuse_singular(names: Sequence[str], cov: Array, n: float, where: str, gaps: bool = False) -> None:
+def refuse_singular(names: Sequence[str], cov: Array, n: float, where: str, incomplete: bool = False) -> None:
     if n <= len(names):
         cause = f"There are {counted(int(n), 'usable row')}{where} for {counted(len(names), 'variable')}."
         raise DataError(
@@ -79,6 +79,6 @@ def refuse_singular(names: Sequence[str], cov: Array, n: float, where: str, gaps
     involved = listing(name for name, weight in zip(names, weights, strict=True) if weight > 0.02 * weights.max())
     cause = f"The covariance matrix{where} is not positive definite, because of {involved}."
     remedy = "One of them is a copy or a sum of the others, or a value is mistyped. Take one out of the model."
-    if gaps:
-        remedy += " With gaps, too few rows that hold all of them have the same effect."
+    if incomplete:
+        remedy += " With missing values, too few rows that hold all of them have the same effect."
     raise DataError("singular-data", cause, remedy)

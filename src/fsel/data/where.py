@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fsel.algebra.linalg import Array, Mask
-from fsel.data.cells import label_of
 from fsel.data.missing_codes import MissingCodes
-from fsel.data.table import Table
 from fsel.diagnostics import DataError, OptionError, Source, Span, did_you_mean, limits, listing
+from fsel.io.cells import label_of
+from fsel.io.table import DataTable
 
 MOST_CHARACTERS = 100_000
 
@@ -50,7 +50,7 @@ class _Joined(NamedTuple):
     parts: tuple["_Joined | _Comparison", ...]
 
 
-def meets(table: Table, condition: str, codes: MissingCodes) -> Mask:
+def meets(table: DataTable, condition: str, codes: MissingCodes) -> Mask:
     """Which rows meet the condition. A missing value fails every comparison but `== NA`."""
     if len(condition) > MOST_CHARACTERS:
         raise OptionError("bad-where", f"--where is longer than {MOST_CHARACTERS:,} characters, which is the limit.")
@@ -118,7 +118,7 @@ class _Parser:
         return OptionError("bad-where", f"{what} was expected here.", _EXAMPLE, self._tokens[-1].span)
 
 
-def _holds(table: Table, node: _Joined | _Comparison, codes: MissingCodes) -> Mask:
+def _holds(table: DataTable, node: _Joined | _Comparison, codes: MissingCodes) -> Mask:
     if isinstance(node, _Joined):
         join = np.logical_and if node.every else np.logical_or
         return np.asarray(join.reduce([_holds(table, part, codes) for part in node.parts]))
@@ -139,7 +139,7 @@ def _holds(table: Table, node: _Joined | _Comparison, codes: MissingCodes) -> Ma
     return ~equal & ~missing if node.op == "not in" else equal | (missing & (len(values) < len(node.values)))
 
 
-def _numbers(table: Table, name: str, codes: MissingCodes) -> Array | None:
+def _numbers(table: DataTable, name: str, codes: MissingCodes) -> Array | None:
     """None for a column of text."""
     try:
         return codes.numbers(table, [name])[:, 0]

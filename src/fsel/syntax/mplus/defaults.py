@@ -8,7 +8,7 @@ from fsel.syntax.mplus.mentions import Growth, Key
 from fsel.syntax.tree import CONSTANT
 
 
-class Cell(NamedTuple):
+class MplusParameter(NamedTuple):
     """A parameter in one group."""
 
     fixed: float | None = None
@@ -17,10 +17,10 @@ class Cell(NamedTuple):
     label: str = ""
 
 
-FREE, ZERO, ONE = Cell(), Cell(0.0), Cell(1.0)
+FREE, ZERO, ONE = MplusParameter(), MplusParameter(0.0), MplusParameter(1.0)
 
 
-class Defaults:
+class MplusDefaults:
     def __init__(
         self,
         keys: Iterable[Key],
@@ -47,7 +47,7 @@ class Defaults:
         self._set_of = {name: at for at, names in enumerate(self.correlated) for name in names}
         self._growth_of = {name: growth for growth in growths for name in (*growth.outcomes, *growth.factors)}
 
-    def cell(self, key: Key, group: int) -> Cell:
+    def cell(self, key: Key, group: int) -> MplusParameter:
         """`group` counts from 0, in the order of the groups' values."""
         lhs, op, rhs = key
         if op == "~~":
@@ -86,7 +86,7 @@ class Defaults:
         growth = self._growth_of.get(item)
         return item in self._measured and (group > 0 or (growth is not None and item != growth.outcomes[0]))
 
-    def _location(self, key: Key, group: int) -> Cell:
+    def _location(self, key: Key, group: int) -> MplusParameter:
         name, op, _ = key
         growth = self._growth_of.get(name)
         if op == "|" or (growth is None and name not in self._factors):

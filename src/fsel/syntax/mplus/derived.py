@@ -12,7 +12,7 @@ from fsel.diagnostics import ModelError, Source, Span, did_you_mean, limits, lis
 from fsel.syntax.lines import span_of
 from fsel.syntax.literals import number
 from fsel.syntax.mplus.commands import Command, unsupported
-from fsel.syntax.mplus.defaults import Cell, path_label
+from fsel.syntax.mplus.defaults import MplusParameter, path_label
 from fsel.syntax.mplus.mentions import Key, Reader
 from fsel.syntax.mplus.names import counted_off
 from fsel.syntax.tree import Call, Chain, Constraint, Definition, Expression, Name, Number
@@ -95,7 +95,7 @@ class _Arithmetic(Transformer[Token, Any]):
 
 
 def effects(
-    commands: Sequence[Command], reader: Reader, cells: Mapping[Key, list[Cell]], groups: Sequence[str]
+    commands: Sequence[Command], reader: Reader, cells: Mapping[Key, list[MplusParameter]], groups: Sequence[str]
 ) -> list[Definition]:
     """A definition for each effect in each group. The paths that they pass along get labels in `cells`."""
     steps = {(key[0], key[2]) if key[1] == "=~" else (key[2], key[0]): key for key in cells if key[1] in ("=~", "~")}
@@ -145,7 +145,7 @@ def _routes(route: list[str], end: str, steps: Sequence[tuple[str, str]], span: 
         yield from _routes([*route, target], end, steps, span)
 
 
-def _path(key: Key, cells: Mapping[Key, list[Cell]], group: int, title: str) -> Expression:
+def _path(key: Key, cells: Mapping[Key, list[MplusParameter]], group: int, title: str) -> Expression:
     cell = cells[key][group]
     if cell.fixed is not None:
         return Number(cell.fixed)

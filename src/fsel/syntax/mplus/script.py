@@ -7,7 +7,7 @@ from itertools import combinations, groupby
 from fsel.diagnostics import Diagnostic, ModelError, Source, Span, did_you_mean, limits, listing
 from fsel.syntax.mplus import derived
 from fsel.syntax.mplus.commands import Command, commands, unsupported
-from fsel.syntax.mplus.defaults import FREE, ONE, Cell, Defaults
+from fsel.syntax.mplus.defaults import FREE, ONE, MplusDefaults, MplusParameter
 from fsel.syntax.mplus.mentions import Key, Mention, Reader, key_of
 from fsel.syntax.mplus.setup import read_setup
 from fsel.syntax.tree import CONSTANT, Directive, Formula, Modifier, Setting, Statement, Term
@@ -50,7 +50,7 @@ class Script:
         """The data settle how observed variables are spelled, their numbers of thresholds, and the groups' order."""
         groups = max(1, len(self.setup.groups))
         keys = [mention.key for mention in self._mentions]
-        defaults = Defaults(keys, self._factors, groups, self._reader.growths, self.setup.covariances)
+        defaults = MplusDefaults(keys, self._factors, groups, self._reader.growths, self.setup.covariances)
         cells, written = self._mentioned(defaults, groups)
         for key in self._implied(defaults, keys, thresholds or {}):
             if key_of(*key) not in cells:
@@ -97,23 +97,23 @@ class Script:
         return next((mention.span for mention in self._mentions if name in mention.key), None)
 
     def _mentioned(
-        self, defaults: Defaults, groups: int
-    ) -> tuple[dict[Key, list[Cell]], dict[Key, tuple[Key, Span | None]]]:
+        self, defaults: MplusDefaults, groups: int
+    ) -> tuple[dict[Key, list[MplusParameter]], dict[Key, tuple[Key, Span | None]]]:
         """Each parameter by group, and how and where it was first written. A later mention overrides an earlier."""
-        cells: dict[Key, list[Cell]] = {}
+        cells: dict[Key, list[MplusParameter]] = {}
         written: dict[Key, tuple[Key, Span | None]] = {}
         for mention in self._mentions:
             cells.setdefault(key_of(*mention.key), [defaults.cell(mention.key, group) for group in range(groups)])
             written.setdefault(key_of(*mention.key), (mention.key, mention.span))
         markers = self._markers(self._overall)
-        overall: dict[Key, Cell] = {}
+        overall: dict[Key, MplusParameter] = {}
         for mention in self._overall:
             key = key_of(*mention.key)
             overall[key] = _said(mention, overall.get(key, ONE if key in markers else FREE), key in markers)
         for key, cell in overall.items():
             cells[key] = [cell._replace(label=cell.label or defaults.equality(key))] * groups
         for group, mentions in enumerate(self._specific):
-            own: dict[Key, Cell] = {}
+            own: dict[Key, MplusParameter] = {}
             for mention in mentions:
                 key = key_of(*mention.key)
                 cells[key][group] = own[key] = _said(mention, own.get(key, FREE), False)
@@ -124,7 +124,7 @@ class Script:
         loadings = (mention.key for mention in reversed(mentions) if mention.key[1] == "=~")
         return set({key[0]: key for key in loadings if key[0] not in self._reader.blocks}.values())
 
-    def _implied(self, defaults: Defaults, keys: Sequence[Key], thresholds: Mapping[str, int]) -> Iterator[Key]:
+    def _implied(self, defaults: MplusDefaults, keys: Sequence[Key], thresholds: Mapping[str, int]) -> Iterator[Key]:
         counts = dict.fromkeys(self.setup.categorical, 1)
         for item, _, step in (key for key in keys if key[1] == "|"):
             counts[item] = max(counts[item], int(step[1:]))
@@ -139,7 +139,7 @@ class Script:
 
     def _formulas(
         self,
-        cells: Mapping[Key, list[Cell]],
+        cells: Mapping[Key, list[MplusParameter]],
         written: Mapping[Key, tuple[Key, Span | None]],
         spelling: Mapping[str, str],
     ) -> Iterator[Formula]:
@@ -167,15 +167,15 @@ class Script:
         yield from formulas
 
 
-def _said(mention: Mention, before: Cell, marker: bool) -> Cell:
+def _said(mention: Mention, before: MplusParameter, marker: bool) -> MplusParameter:
     """A bare mention frees a parameter, unless it sets a factor's scale."""
     label = mention.label or before.label
     if mention.mark == "@":
-        return Cell(mention.value, None, label)
-    return Cell(before.fixed if marker and not mention.mark else None, mention.value, label)
+        return MplusParameter(mention.value, None, label)
+    return MplusParameter(before.fixed if marker and not mention.mark else None, mention.value, label)
 
 
-def _drop_idle_labels(cells: Mapping[Key, list[Cell]], defaults: Defaults) -> None:
+def _drop_idle_labels(cells: Mapping[Key, list[MplusParameter]], defaults: MplusDefaults) -> None:
     """Equalities pass over fixed parameters. A fixed one keeps only a name of its own, which constraints may use."""
     holders: dict[str, set[tuple[Key, float | None]]] = {}
     for key, own in cells.items():
@@ -188,7 +188,7 @@ def _drop_idle_labels(cells: Mapping[Key, list[Cell]], defaults: Defaults) -> No
                 own[group] = cell._replace(label="")
 
 
-def _modifiers(cells: Sequence[Cell], usual: Set[float | None]) -> tuple[Modifier, ...]:
+def _modifiers(cells: Sequence[MplusParameter], usual: Set[float | None]) -> tuple[Modifier, ...]:
     """The fewest that say the same in lavaan's syntax, where `usual` holds the value that needs none."""
     fixed, starts, labels = zip(*cells, strict=True)
     modifiers = []

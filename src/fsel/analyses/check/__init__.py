@@ -1,0 +1,1 @@
+"""`fsel check`, and the compiled `Model`."""

@@ -1,0 +1,1 @@
+"""`fsel compare`: which of several models to believe."""

@@ -1,0 +1,1 @@
+"""`fsel convert`: a model in the other syntax."""

@@ -1,0 +1,1 @@
+"""`fsel describe`: item analysis."""

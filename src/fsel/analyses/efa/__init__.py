@@ -1,0 +1,1 @@
+"""`fsel efa`: one exploratory solution."""

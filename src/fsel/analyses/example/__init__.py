@@ -1,0 +1,1 @@
+"""`fsel example`: the bundled examples."""

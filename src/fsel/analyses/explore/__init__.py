@@ -1,0 +1,1 @@
+"""`fsel explore`: how many scales there are."""

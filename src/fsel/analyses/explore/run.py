@@ -1,0 +1,298 @@
+"""`fsel.explore`: how many scales there are, and which item goes where."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fsel.algebra.linalg import Array
+from fsel.analyses.check.model import Model, compile
+from fsel.analyses.explore import allocation
+from fsel.analyses.explore.plot import exploration_figure
+from fsel.analyses.explore.search import Candidate, FactorSearch, search_factors, search_folds
+from fsel.analyses.explore.text import explore_report
+from fsel.analyses.shared import keywords
+from fsel.analyses.shared.items import MOST_FACTORS, check_extraction, item_sample, sample_notes
+from fsel.analyses.shared.outputs import claim
+from fsel.analyses.shared.prepare import describe_dataset
+from fsel.analyses.shared.result import Result, frame, keeps_inputs, one_thread, plain, warn
+from fsel.compiler.key import key_directives
+from fsel.data.dataset import Dataset
+from fsel.data.folds import assign_folds
+from fsel.data.ranges import shared_range
+from fsel.diagnostics import DataError, Diagnostic, EstimationError, OptionError, Progress, counted, listing
+from fsel.diagnostics.ledger import PathLike
+from fsel.inference import lcv
+from fsel.io.data_files import check_model_target
+from fsel.io.files import write_file
+from fsel.io.read import Data
+from fsel.measurement import dimension
+from fsel.measurement.efa.extraction import CORRELATIONS_ONLY, METHODS, extract_best, most_factors
+from fsel.measurement.efa.summary import likelihood_measures
+from fsel.render.plots import Figure, check_plot_target, saved
+from fsel.syntax.printer import model_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_DEFAULT_MAX_FACTORS = 10
+
+
+@dataclass(frozen=True)
+class ExploreOptions:
+    max_factors: int | None = None
+    factors: int | None = None
+    """The number of scales to build, in place of the one that LCV chooses."""
+    method: tuple[str, ...] = ("ml",)
+    matrix: str = "correlation"
+    folds: Any = None
+    fold_column: str | None = None
+    t_df: float | None = None
+    seed: int | None = None
+    out: Any = None
+    plot: Any = None
+    range: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for method in self.methods or ("",):
+            check_extraction(method, self.matrix)
+        for name in ("max_factors", "factors"):
+            if getattr(self, name) is not None and not 1 <= getattr(self, name) <= MOST_FACTORS:
+                raise OptionError("bad-option", f"{keywords.flag(name)} must be from 1 to {MOST_FACTORS}.")
+        if self.factors and self.factors > self.limit:
+            raise OptionError("bad-option", f"--factors {self.factors} is above --max-factors {self.limit}.")
+
+    @property
+    def methods(self) -> tuple[str, ...]:
+        every = [m for m in METHODS if self.matrix == "correlation" or m not in CORRELATIONS_ONLY]
+        return tuple(dict.fromkeys(every if self.method == ("all",) else self.method))
+
+    @property
+    def limit(self) -> int:
+        return self.max_factors or max(_DEFAULT_MAX_FACTORS, self.factors or 0)
+
+
+@one_thread
+def explore(data: Data, **options: Any) -> "Exploration":
+    """Choose the number of factors by likelihood cross-validation, and build keyed scales on that choice.
+
+    Options: items, exclude, ordered, max_factors, factors, method, matrix, folds (a number, "auto" or "loo"),
+    fold_column, t_df, seed, out, plot, and missing and na as for a fit.
+    """
+    options = keywords.given(options)
+    chosen = keywords.pick(ExploreOptions, options)
+    sample = item_sample(data, options, ExploreOptions, "explore", chosen.fold_column)
+    claim("out", chosen.out, check_model_target)
+    claim("plot", chosen.plot, check_plot_target)
+    if unwritable := [name for name in sample.names if "`" in name or not name.isprintable()]:
+        raise DataError("bad-name", f"A model cannot hold the name {unwritable[0]!r}.", "Rename the column.")
+    most = {method: min(chosen.limit, most_factors(len(sample.names), method)) for method in chosen.methods}
+    if chosen.factors and chosen.factors > max(most.values()):
+        cause = f"{len(sample.names)} items determine at most {counted(max(most.values()), 'factor')}."
+        raise OptionError("too-many-factors", cause, "Lower --factors.")
+    seed, progress = keywords.seed_or_new(chosen.seed), options.get("progress")
+    tried: list[FactorSearch] = []
+    if str(chosen.folds).lower() == "auto" and chosen.fold_column is None and sample.matrix is None:
+        search, tried = search_folds(sample, most, chosen.matrix, seed, chosen.t_df, progress)
+    else:
+        folds = assign_folds(sample, chosen.folds, seed, chosen.fold_column, chosen.t_df)
+        search = search_factors(folds, most, chosen.matrix, progress)
+    result = Exploration(sample, chosen, seed, search, tried, progress)
+    if chosen.out is not None:
+        write_file(chosen.out, result.selected)
+    if chosen.plot is not None:
+        result.plot(chosen.plot)
+    warn(result.diagnostics)
+    return result
+
+
+class Exploration(Result):
+    """The scores are computed at once. The other criteria, the allocations and the key are computed when read."""
+
+    def __init__(
+        self,
+        sample: Dataset,
+        options: ExploreOptions,
+        seed: int,
+        search: FactorSearch,
+        tried: Sequence[FactorSearch],
+        progress: Progress | None,
+    ) -> None:
+        self._progress = progress
+        self.sample, self.items, self.n, self.seed = sample, list(sample.names), sample.n, seed
+        self._options, self._search, self._tried = options, search, tried
+        self._cov = search.folds.sample.moments.cov[0, 0]
+        self._basis = search.simplest if options.factors is None else self._best_with(options.factors)
+        self.diagnostics = (*sample_notes(search.folds.sample), *self._doubts())
+
+    @property
+    def scores(self) -> "pd.DataFrame":
+        """LCV for each method and number of factors."""
+        return frame(self._score_rows())
+
+    @cached_property
+    def unstructured_lcv(self) -> float:
+        return lcv.unstructured_score(self._search.folds).lcv
+
+    @cached_property
+    def chosen(self) -> dict[str, int | None]:
+        """The number of factors by each criterion."""
+        roots, fitted = dimension.eigenvalues(self._cov), self._criteria
+        return {
+            "lcv": self._search.best.factors,
+            "lcv_simplest": self._search.simplest.factors,
+            **{name: min(fitted, key=itemgetter(name))["factors"] if fitted else None for name in ("bic", "aic")},
+            "kaiser": dimension.kaiser(roots),
+            "parallel": dimension.parallel(roots, self._chance),
+            "map": int(dimension.average_partials(self._cov).argmin()),
+            **{f"variance_{share}": dimension.components_for(roots, share) for share in dimension.VARIANCE_SHARES},
+        }
+
+    @cached_property
+    @one_thread
+    def reverse_coded(self) -> list[str]:
+        """The items that load negatively on a single factor. For scoring, use `key`."""
+        return allocation.one_factor_reversals(self._cov, self.items)
+
+    @property
+    def key(self) -> "pd.DataFrame":
+        """Each item's scale, and whether it is reversed within that scale."""
+        return frame(self._key_rows(), columns=["item", "scale", "reversed"])
+
+    @property
+    def selected(self) -> str:
+        """The winning allocation as model text."""
+        reminder = "# Found with ordered items: fit it with --ordered.\n" if self.sample.categories else ""
+        reverse = [item for scale in self._scales for item in scale.reversed]
+        seen = shared_range(self.sample.rows[0], self.items, (scale.items for scale in self._scales))
+        return (
+            reminder
+            + model_text(key_directives(reverse, self._options.range, seen))
+            + allocation.scales_text(self._scales, self.items)
+        )
+
+    @property
+    @keeps_inputs
+    def model(self) -> Model:
+        """The winning allocation, compiled."""
+        if not self._scales:
+            raise EstimationError(
+                "no-factors", "No scale was found, so there is no model.", "Ask for some with factors=."
+            )
+        return Model(
+            compile(
+                self.selected, ordered=[y for s in self._scales for y in s.items if y in self.sample.categories]
+            ).compiled,
+            "explored",
+        )
+
+    @keeps_inputs
+    def plot(self, path: PathLike | None = None) -> Figure:
+        """LCV and the scree by number of factors, also written to a .png, .svg or .pdf."""
+        return saved(exploration_figure(self.to_dict()), path)
+
+    def to_dict(self) -> dict[str, Any]:
+        best, options = self._search.best, self._options
+        result = {
+            "n": self.n,
+            "seed": self.seed,
+            "warnings": self.warnings,
+            "data": describe_dataset(self.sample),
+            "items": self.items,
+            "matrix": options.matrix,
+            "folds": len(self._search.folds),
+            "fold_column": options.fold_column,
+            "fold_search": [{"folds": len(own.folds), **own.best._asdict()} for own in self._tried],
+            "t_df": options.t_df,
+            "scores": self._score_rows(),
+            "unstructured_lcv": self.unstructured_lcv,
+            "unstructured_percent_below_best": 100 * (1 - self.unstructured_lcv / best.lcv),
+            "chosen": self.chosen,
+            "criteria": self._criteria,
+            "eigenvalues": dimension.eigenvalues(self._cov),
+            "parallel_eigenvalues": self._chance,
+            "average_partials": dimension.average_partials(self._cov),
+            "reverse_coded": self.reverse_coded,
+            "basis": {"factors": self._basis.factors, "method": self._basis.method, "lcv": self._basis.lcv},
+            "allocations": self._allocation_rows(),
+            "discards": list(allocation.discards(self._patterns, self.items)),
+            "scales": self._scales,
+            "key": self._key_rows(),
+            "selected": self.selected,
+        }
+        return plain(result)
+
+    def __str__(self) -> str:
+        return explore_report(self.to_dict())
+
+    def _best_with(self, factors: int) -> Candidate:
+        own = (candidate for candidate in self._search.candidates if candidate.factors == factors)
+        return max(own, key=lambda candidate: np.nan_to_num(candidate.lcv, nan=-1))
+
+    def _score_rows(self) -> list[dict[str, Any]]:
+        return _ranked([candidate._asdict() for candidate in self._search.candidates])
+
+    def _allocation_rows(self) -> list[dict[str, Any]]:
+        return _ranked([own._asdict() for own in self._allocations])
+
+    def _key_rows(self) -> list[dict[str, Any]]:
+        return [{"item": y, "scale": s.name, "reversed": y in s.reversed} for s in self._scales for y in s.items]
+
+    @property
+    def _scales(self) -> tuple[allocation.Scale, ...]:
+        return self._allocations[0].scales if self._allocations else ()
+
+    @cached_property
+    @one_thread
+    def _criteria(self) -> list[dict[str, Any]]:
+        """AIC and BIC of the ML solutions that converge. Polychoric correlations have no likelihood to give them."""
+        if self.sample.categories:
+            return []
+        rows, most = [], min(self._options.limit, most_factors(len(self.items), "ml"))
+        for factors in range(most + 1):
+            if (found := extract_best(self._cov, factors)).converged[0]:
+                measures = likelihood_measures(self.sample.moments, found)
+                rows.append({"factors": factors} | {name: measures[name] for name in ("chisq", "df", "aic", "bic")})
+            if self._progress:
+                self._progress("Computing AIC and BIC", factors, most)
+        return rows
+
+    @cached_property
+    @one_thread
+    def _chance(self) -> Array:
+        if self.sample.categories:
+            return dimension.shuffled_eigenvalues(self.sample, self.seed, self._progress)
+        return dimension.chance_eigenvalues(self.sample.moments, self.seed)
+
+    @cached_property
+    @one_thread
+    def _patterns(self) -> dict[str, Array]:
+        found = extract_best(self._cov, self._basis.factors, self._basis.method, self._options.matrix)
+        return allocation.rotated_patterns(found.loadings[0], self.seed)
+
+    @cached_property
+    @one_thread
+    def _allocations(self) -> list[allocation.Allocation]:
+        return allocation.allocations(self._patterns, self._search.folds)
+
+    def _doubts(self) -> Iterator[Diagnostic]:
+        candidates, best, asked = self._search.candidates, self._search.best, self._options.max_factors
+        if failed := [f"{own.method} with {counted(own.factors, 'factor')}" for own in candidates if own.failed_folds]:
+            cause = f"There is no score for {listing(failed)}: the extraction did not converge in every fold."
+            yield Diagnostic("not-converged", cause, "The choice is among the others.")
+        bounds = {method: most_factors(len(self.items), method) for method in self._options.methods}
+        if capped := [f"{most} by {method}" for method, most in bounds.items() if asked and asked > most]:
+            yield Diagnostic(
+                "fewer-factors", f"{len(self.items)} items determine at most {listing(capped)}, not {asked} factors."
+            )
+        if best.factors == self._options.limit < bounds[best.method]:
+            cause = f"LCV is highest at {counted(best.factors, 'factor')}, the most that were tried."
+            yield Diagnostic("search-limit", cause, "Raise --max-factors to see whether it goes on rising.")
+
+
+def _ranked(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    below = lcv.percent_below_best([row["lcv"] for row in rows]) if rows else ()
+    return [row | {"percent_below_best": percent} for row, percent in zip(rows, below, strict=True)]

@@ -1,0 +1,1 @@
+"""`fsel fit`: one model, fitted to one data set or to many."""

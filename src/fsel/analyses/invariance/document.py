@@ -1,0 +1,142 @@
+"""The steps of measurement invariance."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from fsel.analyses.check.text import Json
+from fsel.analyses.compare.document import bayes_tables, criteria_plots, name_of_test
+from fsel.diagnostics import listing
+from fsel.render import wording
+from fsel.render.charts import bars
+from fsel.render.document import (
+    Column,
+    Document,
+    Plot,
+    Table,
+    count,
+    decimals,
+    in_units,
+    interval,
+    p_value,
+    prose,
+    share,
+    tabulate,
+    under_headings,
+)
+from fsel.render.estimates import group_name
+from fsel.render.indices import fit_table, marked_name
+from fsel.render.sample import sample_lines
+
+_TESTS_SHOWN, _BARS = 10, 40
+_STEPS = (
+    Column("Model", "name"),
+    Column("Against", "against"),
+    Column("Δχ²", "chisq_diff", decimals(2)),
+    Column("Δdf", "df_diff", count),
+    Column("p", "pvalue", p_value),
+    *(Column(f"Δ{index.upper()}", f"{index}_diff", share(3)) for index in ("cfi", "rmsea", "srmr")),
+    Column("Holds", "holds"),
+)
+_SCORE_TESTS = (
+    Column("Parameter", "parameter"),
+    Column("χ²", "chisq", decimals(2)),
+    Column("df", "df", count),
+    Column("p", "pvalue", p_value),
+    Column("Bonferroni p", "pvalue_adjusted", p_value),
+)
+_MEANS = (
+    Column("Factor", lambda row: row["factor"] + " (adjusted)" * row["adjusted"]),
+    Column("Difference", "est", in_units),
+    Column("SE", "se", in_units),
+    Column("95% CI", interval("ci_lower", "ci_upper", in_units)),
+    Column("p", "pvalue", p_value),
+    Column("d", "d", decimals(2)),
+)
+
+
+def paper(result: Json) -> Document:
+    names = {step["name"]: f"partial {step['name']}" for step in result["partial"]}
+    freed = [
+        {**step, "name": names[step["name"]], "against": names.get(step["against"], step["against"])}
+        for step in result["partial"]
+    ]
+    level = "No result" if result["verdict"]["outcome"] == "no-result" else f"Level reached: {result['level']}"
+    level += f"; with parameters freed, partial {result['partial_level']}" * bool(result["partial_level"])
+    return Document(
+        "Measurement invariance",
+        level,
+        [result["verdict"]["text"], *result["notes"], prose(sample_lines(result["data"]))],
+        [
+            fit_table([*result["models"], *freed], result["n"], criteria=False),
+            _steps(result, freed),
+            *bayes_tables(result),
+            _score_tests(result),
+            *_means(result),
+            _effects(result),
+        ],
+        list(_plots(result)),
+        prose(
+            f"Measurement invariance was tested in {wording.software()}, by fitting the",
+            f"{listing(model['name'] for model in result['models'])} models by {wording.estimator(result)}.",
+            wording.sample(result["data"]),
+            _rule(result),
+            *result["notes"],
+            result["verdict"]["text"],
+        ),
+    )
+
+
+def _rule(result: Json) -> str:
+    rule = f"p was at least {result['alpha']:g}" if result["rule"] == "test" else "CFI fell by no more than .01"
+    tests = listing(dict.fromkeys(name_of_test(step) for step in result["steps"] if step["test"]))
+    return f"Each step was compared with the one before{f' ({tests})' * bool(tests)}, and held if {rule}."
+
+
+def _steps(result: Json, freed: Sequence[Json]) -> Table:
+    exempt = f"Free throughout: {listing(result['exempt'], 30)}." * bool(result["exempt"])
+    released = (f"Free in the {step['name']} model: {listing(step['freed'], 30)}." for step in freed)
+    rows = [*result["steps"], *({**step, "name": marked_name(step)} for step in freed)]
+    return tabulate("Tests of Invariance", rows, _STEPS, prose(_rule(result), exempt, *released))
+
+
+def _score_tests(result: Json) -> Table:
+    rows: list[Json | str] = []
+    for step in (step for step in result["steps"] if step["holds"] is False and step["score_tests"]):
+        tests = step["score_tests"]
+        shown = max(_TESTS_SHOWN, sum(test["pvalue_adjusted"] < result["alpha"] for test in tests))
+        rows += [f"The {step['name']} step", *tests[:shown]]
+    return tabulate("Largest Score Tests of the Steps That Failed", rows, _SCORE_TESTS)
+
+
+def _means(result: Json) -> Iterator[Table]:
+    model, higher = result["means_model"], result["higher_order"] or {"latent_means": []}
+    note = prose(
+        f"Each group less {result['data']['groups'][0]['value']}; d is in pooled factor SDs.",
+        "" if model["holds"] else "Invariance does not reach that far, so these differences may be biased.",
+    )
+    for title, means, basis in (
+        ("Differences in Factor Means", result["latent_means"], f"From the {model['name']} model."),
+        ("Differences in Higher-Order Means", higher["latent_means"], "With the lower factors' intercepts equal too."),
+    ):
+        yield tabulate(title, under_headings(means, partial(group_name, result)), _MEANS, prose(basis, note))
+
+
+def _effects(result: Json) -> Table:
+    columns = Column("Item", "item"), Column("dMACS", "dmacs", decimals(2)), Column("Signed", "signed", decimals(2))
+    note = (
+        f"dMACS = the gap from {result['data']['groups'][0]['value']} in an item's expected score at equal factor "
+        "scores, in item SDs. Signed is positive if the group scores higher."
+    )
+    return tabulate(
+        "Item Effect Sizes", under_headings(result["effect_sizes"], partial(group_name, result)), columns, note
+    )
+
+
+def _plots(result: Json) -> Iterator[Plot]:
+    yield from criteria_plots(result)
+    largest: dict[str, float] = {}
+    for row in result["effect_sizes"]:
+        largest[row["item"]] = max(largest.get(row["item"], 0), row["dmacs"] or 0)
+    if items := sorted(largest, key=lambda item: -largest[item])[:_BARS]:
+        draw = partial(bars, {"dMACS": [largest[item] for item in items]}, items, 2)
+        yield Plot("Item Effect Sizes", draw, "Each item's largest gap from the first group, in item SDs.")

@@ -1,0 +1,1 @@
+"""`fsel scores`: a score for every row."""

@@ -1,0 +1,1 @@
+"""`fsel select`: a spike-and-slab search among cross-loadings."""

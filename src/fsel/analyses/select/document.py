@@ -1,0 +1,115 @@
+"""A spike-and-slab search among cross-loadings."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from fsel.analyses.check.text import Json
+from fsel.analyses.fit.bayes_document import KEPT_BY, criteria_table, priors_table
+from fsel.analyses.fit.bayes_text import bayes_sample_lines
+from fsel.diagnostics import counted, listing
+from fsel.render import wording
+from fsel.render.charts import bars, diagrams
+from fsel.render.document import Column, Document, Plot, Table, decimals, in_units, prose, share, tabulate
+from fsel.render.estimates import estimate_tables
+from fsel.render.indices import fit_table
+from fsel.render.text import number
+
+_BARS, _MODELS = 30, 10
+_MEDIAN = 0.5
+
+
+def paper(result: Json) -> Document:
+    ranked = sorted(result["candidates"], key=lambda row: -row["inclusion"])
+    chosen = [_name(row) for row in ranked if row["inclusion"] > _MEDIAN]
+    outcome = f"Selected: {listing(chosen, 30)}." if chosen else "No candidate had an inclusion probability above .50."
+    run, anchors = result["sampler"], [f"{row['item']} for {row['factor']}" for row in result["anchors"]]
+    sampler = (
+        f"Gibbs sampling ran {counted(run['chains'], 'chain')} of {run['draws']:,} sweeps after {run['warmup']:,} of "
+        f"warm-up; the largest Monte Carlo error of an inclusion probability was {number(run['error_max'])}."
+    )
+    count = counted(len(ranked), "candidate loading")
+    return Document(
+        f"Search among loadings: {result['name']}",
+        f"{len(chosen)} of {count} selected" if result["converged"] else "The chains did not mix",
+        [wording.fault(result), outcome, _confirmation(result), sampler, prose(bayes_sample_lines(result["data"]))],
+        [
+            *_search_tables(result, ranked),
+            *_holdout_tables(result["holdout"]),
+            *_averaged(result),
+            priors_table(result["priors"]),
+        ],
+        list(_plots(result, ranked)),
+        prose(
+            f"We searched among {count} with spike-and-slab priors in {wording.software()}.",
+            wording.sample(result["data"], KEPT_BY),
+            f"To fix the rotation, these items had no cross-loading: {listing(anchors, 30)}." * bool(anchors),
+            "The priors are listed in the table of priors.",
+            sampler,
+            "Loadings with a posterior inclusion probability above .50 were kept (the median-probability model).",
+            outcome,
+            _confirmation(result),
+            wording.fault(result),
+        ),
+        result["selected"],
+    )
+
+
+def _name(row: Json) -> str:
+    return f"{row['rhs']} on {row['lhs']}"
+
+
+def _confirmation(result: Json) -> str:
+    if not (holdout := result["holdout"]) or not holdout["bayes"]:
+        return ""
+    value, error = (number(holdout["bayes"][key], 2) for key in ("log_bayes_factor", "log_bayes_factor_se"))
+    return (
+        f"On {counted(holdout['data']['rows_used'], 'further case')} held out from the search, the log Bayes factor of "
+        f"the selected over the original model was {value} (Monte Carlo error {error})."
+        + " The chains did not mix there, so do not use it."
+        * (not holdout["converged"])
+    )
+
+
+def _search_tables(result: Json, ranked: list[Json]) -> Iterator[Table]:
+    columns = (
+        Column("Loading", _name),
+        Column("Prior", "prior", share(2)),
+        Column("Inclusion", "inclusion", share(3)),
+        Column("MC error", "inclusion_se", share(3)),
+        Column("M", "est", decimals(3)),
+        Column("SD", "se", decimals(3)),
+        Column("M if included", "est_if_included", in_units),
+        Column("Std.", "std_all", share(3)),
+    )
+    note = "Inclusion = posterior probability, with its Monte Carlo (MC) error. M, SD and Std. average over the models."
+    yield tabulate("Candidate Loadings", ranked, columns, note)
+    name = Column("Candidates included", lambda row: row["name"].replace(",", ", "))
+    odds = Column("Probability", "probability", share(3)), Column("MC error", "probability_se", share(3))
+    yield tabulate("Most Probable Models", result["models"][:_MODELS], (name, *odds))
+    sides = Column("General", "general"), Column("Restricted", "restricted")
+    factor = Column("Log BF", "log_bayes_factor", decimals(2)), Column("MC error", "log_bayes_factor_se", decimals(2))
+    yield tabulate("Bayes Factors", result["bayes_factors"], (*sides, *factor), "Log BF is general over restricted.")
+
+
+def _holdout_tables(holdout: Json | None) -> Iterator[Table]:
+    if holdout and holdout["bayes"]:
+        by_ml = fit_table(holdout["comparison"]["models"], holdout["data"]["rows_used"])
+        for table in (by_ml, criteria_table(holdout["bayes"]["models"])):
+            yield table._replace(title=f"{table.title} in the Cases Held Out")
+
+
+def _averaged(result: Json) -> Iterator[Table]:
+    for table in estimate_tables({**result, "estimator": "bayes"}):
+        yield table._replace(title=f"{table.title}, Averaged Over the Models")
+
+
+def _plots(result: Json, ranked: list[Json]) -> Iterator[Plot]:
+    shown = ranked[:_BARS]
+    panel = {"Posterior inclusion probability": [row["inclusion"] for row in shown]}
+    note = "Candidates beyond the dashed line are selected." + f" These are the {_BARS} most probable." * (
+        ranked != shown
+    )
+    yield Plot("Inclusion Probabilities", partial(bars, panel, [_name(row) for row in shown], 2, _MEDIAN), note)
+    dropped = {(row["lhs"], "=~", row["rhs"]) for row in ranked if row["inclusion"] <= _MEDIAN}
+    kept = [row for row in result["parameters"] if (row["lhs"], row["op"], row["rhs"]) not in dropped]
+    yield from diagrams({**result, "parameters": kept}, "Selected Model, With Estimates Averaged Over the Models")

@@ -1,0 +1,283 @@
+"""`fsel.select`: which cross-loadings do the data call for?"""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fsel.analyses.check.model import Model, ModelLike, compile
+from fsel.analyses.compare.bayes import fit_bayes_rivals
+from fsel.analyses.compare.options import CompareOptions
+from fsel.analyses.fit.bayes import BayesOptions, bayesian_model, compile_notice, refuse_ordered
+from fsel.analyses.select import candidates as marks
+from fsel.analyses.select.spike_slab import ERROR, Search, require_searchable, search
+from fsel.analyses.select.text import select_report
+from fsel.analyses.shared import keywords
+from fsel.analyses.shared.columns import naming_columns
+from fsel.analyses.shared.outputs import claim
+from fsel.analyses.shared.prepare import describe_dataset, for_dataset, prepare
+from fsel.analyses.shared.result import Result, frame, one_thread, plain, records, warn
+from fsel.analyses.shared.rivals import candidates_of
+from fsel.compiler.footing import same_footing
+from fsel.compiler.model import CompiledModel
+from fsel.compiler.remedies import identify
+from fsel.data.dataset import Dataset
+from fsel.data.options import DataOptions
+from fsel.diagnostics import Diagnostic, FselWarning, ModelError, OptionError, Progress
+from fsel.diagnostics.ledger import PathLike
+from fsel.estimators.bayes.describe import prior_rules
+from fsel.estimators.bayes.doubts import estimate_doubts
+from fsel.estimators.bayes.gibbs import prior_inclusion
+from fsel.estimators.bayes.mixing import mean_error
+from fsel.estimators.bayes.target import Target, make_target
+from fsel.io.data_files import check_model_target
+from fsel.io.files import write_file
+from fsel.io.read import Data
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MODELS_LISTED, _MOST_SUBMODELS = 32, 12
+
+
+@dataclass(frozen=True)
+class SelectOptions:
+    candidates: str = "marked"
+    anchors: tuple[str, ...] = ()
+    holdout: float | None = None
+
+    def __post_init__(self) -> None:
+        keywords.choose("candidates", self.candidates, ("marked", "all"))
+        if self.anchors and self.candidates != "all":
+            raise OptionError("ignored-option", "--anchors has no effect without --candidates all.")
+
+
+@one_thread
+def select(
+    model: ModelLike,
+    data: Data = None,
+    *,
+    submodels: Sequence[str] | str | None = None,
+    write: PathLike | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> "Selection":
+    """Search among the loadings marked ssp(), or with candidates="all" among all cross-loadings.
+
+    `submodels` names sets of candidates, such as ["none", "F1=~y4,F2=~y1"], to get Bayes factors between them.
+    The other keywords are the options of `fsel select`.
+    """
+    bound, table, options = compile(model).bind(data, options)
+    refuse_ordered(bound.compiled, options)
+    known = keywords.keywords_of(DataOptions, BayesOptions, SelectOptions)
+    keywords.refuse_unknown(options, (*keywords.MODEL_KEYWORDS, *known, "submodels", "write"), "select")
+    chosen, reading = keywords.pick(SelectOptions, options), keywords.pick(DataOptions, options)
+    bayes = keywords.pick(BayesOptions, options)
+    bayes = replace(bayes, seed=(seed := keywords.seed_or_new(bayes.seed)))
+    claim("write", write, check_model_target)
+    if reading.cov:
+        raise OptionError("needs-rows", "The search needs rows of data, and --cov gives none.")
+    whole = prepare(bound.compiled, table, reading)[1]
+    first, second = (whole, None) if chosen.holdout is None else whole.split(chosen.holdout, seed)
+    written, anchors, rows = _with_candidates(bound.compiled, first, chosen, bayes)
+    named = _submodels(submodels, marks.marked(written))
+    target = _searchable(written, rows, bayes)
+    with compile_notice():
+        found = search(target, bayes.plan, seed, progress)
+    rivals = {name: marks.submodel(written, own) for name, own in (("original", ()), ("selected", found.median_model))}
+    result = Selection(bound.name, found, rows, anchors, named, Model(rivals["selected"], "selected"))
+    if write is not None:
+        write_file(write, result.selected)
+    if second is not None:
+        result._confirm(rivals, second, bayes, progress)
+    warn(result.diagnostics)
+    return result
+
+
+class Selection(Result):
+    """Inclusion probabilities, the most probable models, and `model`, the median-probability model."""
+
+    def __init__(
+        self,
+        name: str,
+        found: Search,
+        rows: Dataset,
+        anchors: Mapping[str, str],
+        named: Sequence[frozenset[marks.Loading]],
+        model: Model,
+    ) -> None:
+        self.name, self.search, self.sample, self.anchors, self.model = name, found, rows, dict(anchors), model
+        self.seed, self.selected = found.posterior.seed, marks.standalone_text(model.compiled)
+        self.converged = found.settled
+        self.holdout: dict[str, Any] | None = None
+        self._factors = [self._factor(*pair) for pair in combinations(named, 2)]
+        self._table = found.posterior.target.model.table
+        self.diagnostics = (*self._table.notes, *rows.notes, *self._doubts(), *estimate_doubts(found.posterior))
+
+    @property
+    def trustworthy(self) -> bool:
+        return self.converged and (self.holdout is None or self.holdout["converged"])
+
+    @property
+    def candidates(self) -> "pd.DataFrame":
+        return frame(self._candidate_columns())
+
+    @property
+    def models(self) -> "pd.DataFrame":
+        return frame(self._models)
+
+    @property
+    def bayes_factors(self) -> "pd.DataFrame":
+        return frame(self._factors)
+
+    @property
+    def parameters(self) -> "pd.DataFrame":
+        """Averaged over the models."""
+        return frame(self._parameter_columns())
+
+    def _confirm(
+        self,
+        rivals: Mapping[str, CompiledModel],
+        rows: Dataset,
+        bayes: BayesOptions,
+        progress: Progress | None,
+    ) -> None:
+        """Compare the original and the selected model on rows that the search has not seen."""
+        from fsel.analyses.compare.run import compare_candidates
+
+        self.holdout = {"data": describe_dataset(rows), "converged": True, "comparison": None, "bayes": None}
+        if not self.search.median_model:
+            return
+        level, footing = same_footing(rivals)
+        with warnings.catch_warnings(action="ignore", category=FselWarning):  # raised below, saying where they arose
+            by_ml = compare_candidates(candidates_of(level, rows, footing), CompareOptions(seed=self.seed), progress)
+            fits, evidence = fit_bayes_rivals(
+                {k: for_dataset(m, rows) for k, m in rivals.items()}, rows, bayes, progress
+            )
+            notes = [*by_ml.warnings, *(f"{k}: {text}" for k, fit in fits.items() for text in fit.warnings)]
+        measured = [
+            {"name": k, "measures": f.measures, "probability": evidence.probabilities[k]} for k, f in fits.items()
+        ]
+        self.holdout["converged"] = all(fit.converged for fit in fits.values())
+        self.holdout["comparison"] = by_ml.to_dict()
+        self.holdout["bayes"] = plain({"models": measured, **evidence.pair("original", "selected")._asdict()})
+        notes += map(str, evidence.doubts)
+        self.diagnostics += tuple(Diagnostic("holdout", f"In the rows held out: {note}") for note in notes)
+
+    def to_dict(self) -> dict[str, Any]:
+        found, posterior = self.search, self.search.posterior
+        run = {"name": posterior.sampler, "chains": len(posterior.draws), "draws": found.sweeps}
+        return {
+            "name": self.name,
+            "n": self.sample.n,
+            "converged": self.converged,
+            "warnings": self.warnings,
+            "seed": self.seed,
+            "data": describe_dataset(self.sample),
+            "sampler": plain(run | {"warmup": posterior.warmup, "error_max": found.errors.max()}),
+            "priors": plain(prior_rules(posterior.target)),
+            "anchors": [{"factor": factor, "item": item} for factor, item in self.anchors.items()],
+            "candidates": records(self._candidate_columns()),
+            "models": plain(self._models),
+            "bayes_factors": plain(self._factors),
+            "parameters": records(self._parameter_columns()),
+            "selected": self.selected,
+            "holdout": self.holdout,
+        }
+
+    def __str__(self) -> str:
+        return select_report(self.to_dict())
+
+    def _candidate_columns(self) -> dict[str, Any]:
+        found, posterior = self.search, self.search.posterior
+        rows, shares = posterior.target.space.rows[found.places], found.included.mean((0, 1))
+        factors, items = zip(*found.candidates, strict=True)
+        return {
+            "lhs": factors,
+            "op": ["=~"] * len(rows),
+            "rhs": items,
+            "prior": prior_inclusion(posterior.target),
+            "inclusion": found.inclusion,
+            "inclusion_se": found.errors,
+            "est": posterior.summary.mean[rows],
+            "se": posterior.summary.sd[rows],
+            "std_all": posterior.standardized.mean[rows],
+            "est_if_included": posterior.summary.mean[rows] / np.where(shares > 0, shares, np.nan),
+        }
+
+    def _parameter_columns(self) -> dict[str, Any]:
+        posterior = self.search.posterior
+        summary = dict(zip(("est", "se", "ci_lower", "ci_upper"), posterior.summary, strict=True))
+        return naming_columns(self._table) | summary | {"std_all": posterior.standardized.mean}
+
+    @cached_property
+    def _models(self) -> list[dict[str, Any]]:
+        visited = ((model, self.search.visits(model)) for model in self.search.most_probable(_MODELS_LISTED))
+        return [
+            {"name": marks.model_name(model), "probability": visits.mean(), "probability_se": mean_error(visits)}
+            for model, visits in visited
+        ]
+
+    def _factor(self, one: frozenset[marks.Loading], other: frozenset[marks.Loading]) -> dict[str, Any]:
+        restricted, general = sorted((one, other), key=len)
+        value, error, method = self.search.log_bayes_factor(general, restricted)
+        names = {"restricted": marks.model_name(restricted), "general": marks.model_name(general)}
+        return names | {"log_bayes_factor": value, "log_bayes_factor_se": error, "method": method}
+
+    def _doubts(self) -> Iterator[Diagnostic]:
+        found = self.search
+        if found.errors.max() >= ERROR:
+            worst = marks.loading_name(found.candidates[int(found.errors.argmax())])
+            cause = (
+                f"The inclusion probability of {worst} has a Monte Carlo error of {found.errors.max():.3f} "
+                f"(wanted: under {ERROR}){'' if found.settled else ', so the search cannot be trusted'}."
+            )
+            remedy = "Mark fewer candidates." if found.posterior.open_ended else "Leave out --draws to run until it is."
+            yield Diagnostic("short-run" if found.settled else "not-mixed", cause, remedy)
+
+
+def _with_candidates(
+    model: CompiledModel, rows: Dataset, chosen: SelectOptions, bayes: BayesOptions
+) -> tuple[CompiledModel, dict[str, str], Dataset]:
+    """The model with every candidate marked, its anchors if they were chosen here, and the rows in its order."""
+
+    anchors: dict[str, str] = {}
+    if chosen.candidates == "all":
+        target = _searchable(model, rows, bayes)
+        if chosen.anchors:
+            anchors = marks.check_anchors(model, chosen.anchors)
+        else:
+            anchors = marks.choose_anchors(target.model, target.space.anchor[0], rows.moments.cov[0, 0])
+        model = marks.with_all_candidates(model, anchors)
+    if not marks.marked(model):
+        remedy = "Mark loadings, as in F1 =~ y1 + y2 + ssp()*y4, or give --candidates all for two or more factors."
+        raise ModelError("no-candidates", "The model has no candidate loading to search among.", remedy)
+    return model, anchors, rows.select(model.observed)
+
+
+def _searchable(model: CompiledModel, rows: Dataset, bayes: BayesOptions) -> Target:
+    """The model must be identified with every candidate in it."""
+    model = bayesian_model(for_dataset(model, rows), rows)
+    identify(model).require()
+    target = make_target(model, rows.moments, rows.rows, bayes.settings)
+    require_searchable(target)
+    return target
+
+
+def _submodels(names: Sequence[str] | str | None, candidates: list[marks.Loading]) -> list[frozenset[marks.Loading]]:
+    """One name alone is set against the model without candidates."""
+    if names is not None and not isinstance(names, str | list | tuple):
+        raise OptionError("bad-option", f"submodels takes a list of names, not {names!r}.")
+    models = [
+        marks.read_model_name(str(name), candidates) for name in ([names] if isinstance(names, str) else names or ())
+    ]
+    if len(models) > _MOST_SUBMODELS:
+        raise OptionError("bad-option", f"--submodel can be given at most {_MOST_SUBMODELS} times.")
+    models = list(dict.fromkeys([frozenset(), *models] if len(models) == 1 else models))
+    if len(models) == 1:
+        raise OptionError("ignored-option", "A Bayes factor needs two different sub-models.", "Add another --submodel.")
+    return models

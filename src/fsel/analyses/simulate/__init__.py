@@ -1,0 +1,1 @@
+"""`fsel simulate`: Monte Carlo studies."""

@@ -1,1 +1,0 @@
-"""The public face, which ties the layers together. `fsel/__init__.py` loads it on demand."""

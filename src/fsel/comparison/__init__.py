@@ -1,0 +1,1 @@
+"""Rival models: how they are related, the test for each pair, the criteria and the verdict."""

@@ -1,1 +1,0 @@
-"""Moments and a compiled model in, estimates out."""

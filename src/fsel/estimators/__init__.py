@@ -1,0 +1,1 @@
+"""The estimators, each a module or a folder, and their registry."""

@@ -1,0 +1,1 @@
+"""Files in and out, and all guessing at their layout."""

@@ -1,0 +1,1 @@
+"""Scales: reliability, keys, scores, item analysis and exploratory factor analysis."""

@@ -1,0 +1,1 @@
+"""The `Document` that says what a result says, and its writers: terminal, page, tables and figures."""

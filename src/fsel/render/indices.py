@@ -1,0 +1,55 @@
+"""Fit indices, as a table with a row for each model and as a sentence."""
+
+from collections.abc import Sequence
+
+from fsel.analyses.check.text import Json
+from fsel.render.document import Column, Table, count, decimals, interval, p_value, prose, share, tabulate
+from fsel.render.fit_summary import headline, scaling
+from fsel.render.text import bounded, number, p_equals
+
+INDEX_COLUMNS = (
+    Column("χ²", "chisq", decimals(2)),
+    Column("df", "df", count),
+    Column("p", "pvalue", p_value),
+    Column("CFI", "cfi", share(3)),
+    Column("TLI", "tli", share(3)),
+    Column("RMSEA", "rmsea", share(3)),
+    Column("90% CI", interval("rmsea_ci_lower", "rmsea_ci_upper", share(3))),
+    Column("SRMR", "srmr", share(3)),
+)
+_CRITERIA = (Column("AIC", "aic", decimals(1)), Column("BIC", "bic", decimals(1)))
+_ABBREVIATIONS = (
+    "CFI = comparative fit index; TLI = Tucker–Lewis index; RMSEA = root mean square error of approximation, with its "
+    "confidence interval (CI); SRMR = standardized root mean square residual."
+)
+
+
+def marked_name(model: Json) -> str:
+    if not model.get("converged", True):
+        return f"{model['name']} (not converged)"
+    return str(model["name"]) + ("" if model.get("admissible", True) else " (inadmissible)")
+
+
+def model_rows(models: Sequence[Json]) -> list[Json]:
+    """Each model's name, with the version of each measure that suits the estimator."""
+    return [{**headline(model["measures"]), "name": marked_name(model)} for model in models]
+
+
+def fit_table(models: Sequence[Json], n: int | None, criteria: bool = True) -> Table:
+    """Each model has a name and measures."""
+    columns = (Column("Model", "name"), *INDEX_COLUMNS, *(_CRITERIA if criteria else ()))
+    note = prose("" if n is None else f"N = {n:,}.", _ABBREVIATIONS, scaling(models[0]["measures"]))
+    return tabulate("Model Fit", model_rows(models), columns, note)
+
+
+def fit_sentence(measures: Json) -> str:
+    """As in 'χ²(24) = 85.31, p < .001, CFI = .931, ...', without what is undefined."""
+    m = headline(measures)
+    parts = [] if m["chisq"] is None else [f"χ²({m['df']:g}) = {number(m['chisq'], 2)}"]
+    parts += [] if m["pvalue"] is None else [p_equals(m["pvalue"])]
+    for name in ("cfi", "tli", "rmsea", "srmr"):
+        if m.get(name) is not None:
+            parts.append(f"{name.upper()} = {bounded(m[name])}")
+        if name == "rmsea" and (limits := interval("rmsea_ci_lower", "rmsea_ci_upper", share(3))(m)):
+            parts.append(f"90% CI {limits}")
+    return ", ".join(parts)

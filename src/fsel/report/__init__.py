@@ -1,1 +1,0 @@
-"""Results as text. Each report is a function of the dictionary that `--json` prints."""

@@ -1,1 +1,0 @@
-"""What a paper needs of each kind of result: the verdict, tables, figures and methods, in no file format yet."""

@@ -1,1 +1,0 @@
-"""Which model to believe: nesting, tests, criteria, cross-validation and searches."""

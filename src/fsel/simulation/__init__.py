@@ -1,1 +1,0 @@
-"""Study files, running them, and their tallies."""

@@ -1,0 +1,1 @@
+"""Sample statistics: moments, EM, polychoric correlations and their asymptotic covariance Γ."""
