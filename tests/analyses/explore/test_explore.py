@@ -47,7 +47,7 @@ def test_the_score_is_the_held_out_density_of_the_other_folds_solution(holzinger
 
 
 def test_map_agrees_with_psych(holzinger):
-    expected = json.loads(Path(__file__).with_name("peer_values.json").read_text())["map"]
+    expected = json.loads((Path(__file__).parents[1] / "efa" / "peer_values.json").read_text())["map"]
     result = fsel.explore(holzinger[NINE], seed=1).to_dict()
     assert result["average_partials"][1:5] == pytest.approx(expected, abs=1e-6)
     assert [result["chosen"][name] for name in ("kaiser", "parallel", "variance_60", "variance_70")] == [3, 3, 3, 4]
