@@ -8,6 +8,8 @@ import sys
 
 from harness import cfa_data, cfa_text, median_seconds, r_seconds, report
 
+from fsel.engine.likelihood import Likelihood
+
 # isort: split
 import numpy as np
 
@@ -19,7 +21,7 @@ from fsel.comparison.nesting import relations
 from fsel.compiler.footing import same_footing
 from fsel.data.generate import draw_moments
 from fsel.engine.embedding import no_worse
-from fsel.engine.search import fit_ml
+from fsel.engine.search import fit_model
 from fsel.stats.moments import Moments
 
 SAMPLES, LAVAAN_SAMPLES = 1000, 100
@@ -64,8 +66,8 @@ def level(studies=1000, samples=99, alpha=0.05, seed=1):
     random, n, loadings = np.random.default_rng(seed), np.array([300]), np.linspace(0.5, 0.8, 8)
     population = np.outer(loadings, loadings) + np.diag(1 - loadings**2)
     data = draw_moments(np.zeros((1, 8)), population[None], n, studies, random)
-    null = fit_ml(models["one"], data)
-    observed = chisq_difference(null, no_worse(fit_ml(models["two"], data), null))
+    null = fit_model(models["one"], Likelihood(data))
+    observed = chisq_difference(null, no_worse(fit_model(models["two"], Likelihood(data)), null))
     means, covs = observed_moments(models["one"].layout, null.values)
     reached, undecided = np.zeros(studies), np.arange(studies)
     for _ in range(samples):

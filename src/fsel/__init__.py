@@ -15,6 +15,7 @@ from fsel.diagnostics import (
     ModelError,
     OptionError,
 )
+from fsel.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from fsel.analyses.check.model import Model, compile
@@ -33,8 +34,6 @@ if TYPE_CHECKING:
     from fsel.analyses.scores.run import Scores, scores
     from fsel.analyses.select.run import Selection, select
     from fsel.analyses.simulate.run import Simulation, simulate
-
-__version__ = "0.1.0"
 
 _HOMES = {
     "Batch": "fit.batch",

@@ -52,7 +52,7 @@ def test_bad_lists(holzinger, items, words):
 )
 def test_a_column_unlike_the_items_is_named(name, values, reason):
     data = survey().assign(**{name: values})
-    with pytest.raises(fsel.DataError, match=f"(?s){name} {reason}.*--exclude {name}$"):
+    with pytest.raises(fsel.DataError, match=f"(?s){name} {reason}.*exclude='{name}'$"):
         chosen(data)
     assert chosen(data, exclude=[name]) == chosen(data, reserved=name) == list(survey())
 
@@ -65,7 +65,7 @@ def test_items_that_miss_an_end_of_their_scale_pass(holzinger):
 def test_a_missing_code_is_not_taken_for_another_scale():
     data = survey()
     data.loc[:4, "q2"] = 99
-    with pytest.raises(fsel.DataError, match=r"q2 holds 99.*--na"):
+    with pytest.raises(fsel.DataError, match=r"q2 holds 99.*na="):
         fsel.efa(data, 3)
     assert fsel.efa(data, 3, na=99).items == list(data)
 

@@ -75,7 +75,7 @@ def test_values_outside_the_shared_range_are_refused(values, command):
         "scores": lambda: fsel.compile(ONE).fit(ratings()).scores(data.iloc[19:22]),
         "refine": lambda: fsel.refine(ONE, data),
     }
-    with pytest.raises(fsel.DataError, match=f"{values[0]}.*outside the range 1 to 5.*--na.*--range"):
+    with pytest.raises(fsel.DataError, match=f"{values[0]}.*outside the range 1 to 5.*na=.*range="):
         calls[command]()
 
 

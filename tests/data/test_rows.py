@@ -44,7 +44,7 @@ def test_conditions(condition, rows):
         ("`home town` != Olso", "Did you mean Oslo"),
         ("`home town` > 3", "not a number"),
         ("__import__('os').getcwd() == 1", "was expected"),
-        ("(" * 5000 + "age > 1", "name was expected"),
+        ("(" * 5000 + "age > 1", "was expected"),
     ],
 )
 def test_bad_conditions(condition, words):
@@ -108,8 +108,8 @@ def test_every_command_takes_the_same_rows(command, run, holzinger):
     ("options", "words"),
     [
         ({"where": "ageyr > 99"}, "no row that meets"),
-        ({"part": "train"}, "explore or confirm"),
-        ({"split_seed": 1}, "without --part"),
+        ({"part": "train"}, "explore, confirm"),
+        ({"split_seed": 1}, "without part="),
         ({"part": "confirm", "split_share": 1}, "between 0 and 1"),
         ({"where": "sex == 1", "cov": True, "n": 9}, "needs rows"),
     ],

@@ -104,7 +104,6 @@ def test_simplest_within_one_percent():
         ({"folds": 302}, "301"),
         ({"folds": "many"}, "loo"),
         ({"folds": 5, "column": "x1"}, "ignored"),
-        ({"t_df": 2}, "above 2"),
         ({"column": "x1"}, "both"),
         ({"column": "same"}, "one value"),
         ({"column": "holed"}, "row 4"),

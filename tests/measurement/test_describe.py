@@ -64,10 +64,10 @@ def test_too_few_rows_to_factor_are_still_described(holzinger):
     assert codes(result) == ["too-few-rows"]
     assert result.to_dict()["kmo"] is None
     assert result.items.item_total.notna().all()
-    assert "Scales" in str(result)
+    assert "Internal Consistency" in str(result)
 
 
 def test_the_report_fits_the_terminal(run):
     done = run("describe", EXAMPLES / "survey/draft.fa", EXAMPLES / "survey/responses.csv", "--ordered", "all")
     assert max(map(len, done.out.splitlines())) <= 80
-    assert "q30" in done.out.partition("Worth a look")[2]
+    assert "q30" in done.out.partition("Item-total correlation below")[2].partition("\n")[0]

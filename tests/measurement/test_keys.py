@@ -37,7 +37,7 @@ def test_with_a_key_no_factor_points_against_its_scale(std_lv, inventory):
 def test_without_a_key_the_fit_names_the_turned_factors_and_the_key(inventory):
     (warning,) = fsel.compile(SCALES).fit(inventory).warnings
     assert "A and B" in warning
-    assert "--reverse a1,b1,b2" in warning
+    assert "reverse='a1,b1,b2'" in warning
 
 
 def test_options_win_over_the_models_key(inventory):

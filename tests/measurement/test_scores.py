@@ -119,7 +119,7 @@ def test_the_command_keeps_ids_as_text_and_rows_in_place(inventory, run, write, 
     assert found.A.notna().tolist() == (inventory.age >= 18).tolist()
     saved = run("scores", *files, "--where", "age >= 18", "--out", tmp_path / "s.csv")
     assert (tmp_path / "s.csv").read_text() == printed.out
-    assert "determinacy" in saved.out
+    assert "Determinacy" in saved.out
     assert len(run("scores", *files, "--new", write("new.csv", inventory.head(1)), "--json").json["scores"]) == 1
     assert run("scores", *files, "--out", files[1]).status == 2
 

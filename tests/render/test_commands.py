@@ -9,7 +9,7 @@ import pytest
 from support import EXAMPLES
 
 import fsel
-from fsel.analyses.shared.result import Result
+from fsel.analyses.shared.result import PlainResult
 
 MODEL, DATA = EXAMPLES / "holzinger.fa", EXAMPLES / "holzinger.csv"
 ITEMS = ("--items", "x1:x9")
@@ -151,7 +151,9 @@ def test_every_table_and_the_diagram_of_an_inadmissible_fit_say_so(write):
 
 
 def test_a_result_of_an_unknown_kind_gives_its_text_and_its_lists():
-    class Tally(Result):
+    class Tally(PlainResult):
+        seed = 7
+
         def to_dict(self):
             return {"seed": 7, "counts": [{"name": "<a>", "share": 0.25}]}
 
@@ -159,7 +161,7 @@ def test_a_result_of_an_unknown_kind_gives_its_text_and_its_lists():
             return "One <a> in four."
 
     Tally().save_report("out.html")
-    assert all(part in page() for part in ("<pre>One <a> in four.</pre>", "Seed: 7.", ">0.250<"))
+    assert all(part in page() for part in (">One <a> in four.</pre>", "Seed: 7.", ">0.250<"))
     assert Tally()._repr_html_() is None
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from fsel.algebra.fiml import Patterns, fill, sort_rows
+from fsel.algebra.fiml import Patterns, expected_moments, fill, sort_rows
 from fsel.algebra.linalg import Array, invert, slices
 
 LOG_2PI = float(np.log(2 * np.pi))
@@ -29,30 +29,24 @@ def constant_precision(shift: Array, cov: Array) -> tuple[Array, float]:
     return precision, float(log_determinant)
 
 
-def _terms(patterns: Patterns, mean: Array, cov: Array) -> tuple[Array, list[Array]]:
-    """Each stored row's squared distance from the mean, and each pattern's log(2πΣ) over what it has."""
-    precision, log_determinant = constant_precision(mean - patterns.centre, cov)
-    filled = fill(patterns, precision)
-    distances = np.einsum("ij,ij->i", filled.rows @ precision, filled.rows) - filled.rows[:, -1] ** 2
-    volumes = [
-        log_determinant + gain + (len(mean) - block.missing.shape[1]) * LOG_2PI
-        for block, gain in zip(patterns.blocks, filled.log_determinants, strict=True)
-    ]
-    return distances, volumes
-
-
 def fiml_logl(patterns: Patterns, mean: Array, cov: Array) -> float:
     """The log-likelihood of one group's rows at a mean (p,) and covariance matrix (p, p)."""
-    distances, volumes = _terms(patterns, mean, cov)
-    return -0.5 * float(distances.sum() + sum(b.people @ v for b, v in zip(patterns.blocks, volumes, strict=True)))
+    precision, log_determinant = constant_precision(mean - patterns.centre, cov)
+    misfit = expected_moments(patterns, fill(patterns, precision), precision)[1]
+    return -0.5 * float(patterns.n * (misfit + log_determinant) + np.trace(patterns.pairs) * LOG_2PI)
 
 
 def row_terms(data: Array, mean: Array, cov: Array) -> tuple[Array, Array]:
     """For each row of data (n, p), over the values it has: its squared Mahalanobis distance, and log|2πΣ|."""
-    found = np.empty((2, len(data)))
+    found, (precision, log_determinant) = np.empty((2, len(data))), constant_precision(np.zeros(len(mean)), cov)
     for part in slices(len(data), 1, _ROWS_AT_ONCE):
         patterns = sort_rows(data[part], mean, compress=False)
-        distances, volumes = _terms(patterns, mean, cov)
+        filled = fill(patterns, precision)
+        distances = np.einsum("ij,ij->i", filled.rows @ precision, filled.rows) - 1
+        volumes = (
+            log_determinant + gain + (len(mean) - block.missing.shape[1]) * LOG_2PI
+            for block, gain in zip(patterns.blocks, filled.log_determinants, strict=True)
+        )
         by_row = np.concatenate([volume[block.pattern] for block, volume in zip(patterns.blocks, volumes, strict=True)])
         found[:, part.start + patterns.order] = distances, by_row
     return found[0], found[1]

@@ -14,7 +14,7 @@ from fsel.algebra.linalg import Array, Index, diagonal, lower_triangle
 from fsel.algebra.ram import PATH, Directions, Implied, Layout, conditional
 
 
-def with_residuals(layout: Layout, values: Array) -> Array:
+def with_derived(layout: Layout, values: Array) -> Array:
     """Values (..., c) with the residual variances of the ordered items filled in."""
     values = values.copy()
     values[..., layout.derived] = 0
@@ -24,7 +24,7 @@ def with_residuals(layout: Layout, values: Array) -> Array:
     return values
 
 
-def residual_slopes(layout: Layout, values: Array, moments: Implied, directions: Directions) -> Array:
+def derived_slopes(layout: Layout, values: Array, moments: Implied, directions: Directions) -> Array:
     """The derivatives (..., ordered items, m) of those variances by m cells. `moments` are the conditional ones."""
     own = (layout.scales[:, None] == directions.cells) * (2 * values[..., layout.scales, None] ** -3.0)
     return -_undo_spillover(layout, moments, own + jacobian(moments.basis, directions, layout.ordered, layout.ordered))
@@ -104,7 +104,7 @@ class Statistics:
         second[..., own] = jacobian(moments.basis, layout.directions(directions.cells[own]), rows, columns)
         if layout.ordered_sources:
             spill = jacobian(moments.basis, layout.directions(layout.derived), rows, columns)
-            second += spill @ residual_slopes(layout, values, moments, directions)
+            second += spill @ derived_slopes(layout, values, moments, directions)
         if (values[..., layout.scales] != 1).any():
             result *= self.units(values)[..., None]
         if len(own := np.flatnonzero(np.isin(directions.cells, layout.scales))):

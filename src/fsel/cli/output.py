@@ -1,18 +1,12 @@
 """Results go to stdout; everything else goes to stderr."""
 
-import json
 import sys
 import time
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
 
 import click
 
-from fsel.cli.publishing import publish
-from fsel.render.text import paragraph, printable
-
-if TYPE_CHECKING:
-    from fsel.analyses.shared.result import Result
+from fsel.io.inert import printable
+from fsel.render.terminal import paragraph
 
 _QUIET_SECONDS = 1.0
 
@@ -23,29 +17,11 @@ def say(kind: str, message: str) -> None:
     if not sys.stderr.isatty():  # a log is searched by the line
         click.echo("\n".join(map(printable, [f"{kind}: {first}", *rest])), err=True)
         return
+
     label = click.style(f"{kind}:", fg="red" if kind == "error" else "yellow", bold=True)
     lines = [label + paragraph(first, first=f"{kind}: ").removeprefix(f"{kind}:")]
     lines += [printable(line) if line.startswith(" ") else paragraph(line) for line in rest]
     click.echo("\n".join(lines), err=True)
-
-
-def finish(
-    result: "Result", as_json: bool, report: Callable[[Mapping[str, Any]], str] | None = None, **extras: Any
-) -> None:
-    """Print a result and its warnings, write the files of --report and --table, and exit.
-
-    With `report`, the text is made from `to_dict(**extras)`.
-    """
-    if as_json:
-        click.echo(json.dumps(result.to_dict(**extras), allow_nan=False))
-    else:
-        click.echo(report(result.to_dict(**extras)) if report else str(result))
-    if result.warnings and not as_json:
-        click.echo(err=True)
-    for warning in result.warnings:
-        say("warning", warning)
-    publish(result)
-    sys.exit(0 if result.trustworthy else 3)
 
 
 class ProgressLine:

@@ -1,20 +1,23 @@
 """The parametric bootstrap of a χ² difference: its distribution in samples from one fitted model."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from fsel.algebra.linalg import Array
-from fsel.algebra.ram import observed_moments
 from fsel.comparison.nesting import Relation
 from fsel.compiler.model import CompiledModel
 from fsel.data.dataset import Dataset
-from fsel.data.generate import moments_like
 from fsel.diagnostics import Progress
-from fsel.engine.embedding import EXACT, Target, embed, fit_to, members_of, no_worse, target_of
-from fsel.engine.search import Solution
-from fsel.estimators.null_samples import Draw
+from fsel.engine.embedding import EXACT, embed, no_worse
+from fsel.engine.loss import Loss
+from fsel.engine.replicate import Round, replicate, rounds_of
+from fsel.engine.search import fit_model
+from fsel.engine.solution import Solution
+from fsel.estimators.base import Draw
+from fsel.estimators.null_samples import normal_samples
 
 SAMPLES = 1000
 _ROUND = 200
@@ -67,28 +70,32 @@ def bootstrap(
     observed = float(chisq_difference(null, rival, relation.contained)[0])
     incomplete = null.moments.patterns is not None
     thrifty = samples is None and (relation.singular or incomplete)
-    total, random = samples or SAMPLES, np.random.default_rng(seed)
-    task = f"Bootstrap of {relation.restricted} against {relation.general}"
-    model, (mean, cov) = null.model, observed_moments(null.model.layout, null.values[0])
-    fixed = np.isin(model.observed, model.table.roles.covariates)
-    starts = null.values[0], None if relation.singular else embed(rival.model, model, null.values).values[0]
-    step, results = _step(null, relation, bool(draw)), np.zeros((3, 0))
-    while (done := results.shape[1]) < total and not (thrifty and _plain(results[0], observed, incomplete, alpha)):
-        if progress:
-            progress(task, done, total)
-        count = min(step, total - done)
-        drawn = draw(count, random) if draw else moments_like(sample, mean, cov, count, random, fixed)
-        results = np.hstack([results, refitted(relation, model, rival.model, drawn, starts, observed * thrifty)])
-    if progress:
-        progress(task, total, total)
-    return _summary(observed, *results)
+    random, source = np.random.default_rng(seed), draw or normal_samples(null, sample)
+    starts = null.values[0], None if relation.singular else embed(rival.model, null.model, null.values).values[0]
+
+    def until_plain(rounds: Iterator[tuple[Round, Array]]) -> Bootstrap:
+        results = np.zeros((3, 0))
+        for _, found in rounds:
+            results = np.hstack([results, found])
+            if thrifty and _plain(results[0], observed, incomplete, alpha):
+                break
+        return _summary(observed, *results)
+
+    return replicate(
+        lambda each: source(each.size, random),
+        lambda loss: refitted(relation, null.model, rival.model, loss, starts, observed if thrifty else 0.0),
+        until_plain,
+        rounds_of(samples or SAMPLES, _step(null, relation, bool(draw))),
+        f"Bootstrap of {relation.restricted} against {relation.general}",
+        progress,
+    )
 
 
 def refitted(
     relation: Relation,
     null: CompiledModel,
     rival: CompiledModel,
-    drawn: Target,
+    drawn: Loss,
     starts: tuple[Array, Array | None],
     least: float = 0.0,
 ) -> Array:
@@ -97,11 +104,11 @@ def refitted(
     Near a singular point the rival has many optima. It then has no start, and gets the search it had on the real data.
     No difference exceeds the null model's χ². Where that is below `least`, the rival is not fitted and -inf is given.
     """
-    first = fit_to(null, drawn, starts[0], thorough=False)
+    first = fit_model(null, drawn, starts[0], thorough=False)
     results = np.array([np.full(len(first), -np.inf), ~first.admissible, ~first.converged])
     if len(needed := np.flatnonzero(~(first.discrepancy * first.moments.n.sum(-1) < least))):
-        first = members_of(first, needed)
-        second = fit_to(rival, target_of(first), starts[1], thorough=starts[1] is None)
+        first = first.of_members(needed)
+        second = fit_model(rival, first.loss, starts[1], thorough=starts[1] is None)
         second = no_worse(second, first) if relation.contained else second
         difference = chisq_difference(first, second, relation.contained)
         results[:, needed] = difference, ~(first.admissible & second.admissible), ~(first.converged & second.converged)

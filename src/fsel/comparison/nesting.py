@@ -12,15 +12,17 @@ import numpy as np
 
 from fsel.algebra.linalg import Array, Index, Mask, diagonal
 from fsel.algebra.ram import PATH, all_moments
-from fsel.algebra.statistics import with_residuals
+from fsel.algebra.statistics import with_derived
 from fsel.comparison.restrictions import restrictions_between
 from fsel.compiler.model import CompiledModel
 from fsel.data.generate import draw_moments
 from fsel.diagnostics import listing
 from fsel.engine.admissibility import admissible, relative_residuals
-from fsel.engine.embedding import embed, fit_to, implied_target, loss_for, populations
+from fsel.engine.embedding import embed, implied_loss, populations
+from fsel.engine.likelihood import Likelihood
 from fsel.engine.loss import Problem
-from fsel.engine.search import Solution, fit_ml
+from fsel.engine.search import fit_model
+from fsel.engine.solution import Solution
 
 _POINTS = 4
 _ENOUGH = 2
@@ -84,11 +86,11 @@ def typical_points(model: CompiledModel) -> Array:
         fixed = np.repeat(model.map.fixed[None], _POINTS, axis=0)
         fixed[..., table.covariate_cells] = raw[..., table.covariate_cells]
         values = model.map.values(model.map.nearest(raw), fixed)
-        values = with_residuals(layout, values) if table.thresholds else values
+        values = with_derived(layout, values) if table.thresholds else values
         if not (failing := ~admissible(layout, values)).any():
             break
         raw[failing] *= shrink
-    return fit_to(model, implied_target(model, values), values).values if model.restrictions else values
+    return fit_model(model, implied_loss(model, values), values).values if model.restrictions else values
 
 
 def _points_near(solution: Solution) -> Array:
@@ -96,7 +98,7 @@ def _points_near(solution: Solution) -> Array:
     population = populations(solution.model, solution.values)
     sizes = population.n[0] + len(solution.model.observed)
     samples = draw_moments(population.mean[0], population.cov[0], sizes, _POINTS, np.random.default_rng(0))
-    return fit_ml(solution.model, samples, solution.values[0], thorough=False).values
+    return fit_model(solution.model, Likelihood(samples), solution.values[0], thorough=False).values
 
 
 def _has_units(model: CompiledModel) -> bool:
@@ -152,7 +154,7 @@ def _within(
 def _least_information(model: CompiledModel, values: Array) -> Array:
     """(b,) the information on the worst determined direction, in standardized units so that no marker matters."""
     layout, members = model.layout, np.arange(len(values))
-    problem = Problem(model, loss_for(model, implied_target(model, values)), model.search_map)
+    problem = Problem(model, implied_loss(model, values), model.search_map)
     sd = np.sqrt(np.abs(diagonal(all_moments(layout, values)[1])))
     if layout.means:
         sd[..., layout.observed] = 1

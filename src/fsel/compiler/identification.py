@@ -14,7 +14,7 @@ from fsel.algebra.derivatives import blocks, square_traces
 from fsel.algebra.linalg import Array, Index, null_space, reciprocal_condition
 from fsel.algebra.modular import PRIME, Residues
 from fsel.algebra.ram import conditional, implied
-from fsel.algebra.statistics import with_residuals
+from fsel.algebra.statistics import with_derived
 from fsel.compiler.model import CompiledModel
 
 _CLEARLY_REGULAR = 1e-10
@@ -76,7 +76,7 @@ def _by_statistics(model: CompiledModel) -> bool:
 def _statistics_gram(model: CompiledModel, values: Array) -> Array:
     """From the derivatives of the statistics one by one, without those that the data lack."""
     layout, statistics = model.layout, model.statistics
-    values = with_residuals(layout, values) if model.table.thresholds else values
+    values = with_derived(layout, values) if model.table.thresholds else values
     slopes = statistics.slopes(layout, values, conditional(layout, values), model.directions)
     slopes[np.abs(slopes) < 1e-13] = 0  # what cancels must not be scaled up to look like information
     if model.options.unseen:

@@ -2,9 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from urllib.parse import unquote
 
+import numpy as np
+
+from fsel.algebra.linalg import Array
 from fsel.diagnostics import OptionError
 from fsel.syntax.tree import Directive
 
@@ -43,3 +46,7 @@ def key_directives(reverse: Iterable[str], stated: Sequence[str], seen: Range | 
 def _word(name: str) -> str:
     escaped = re.sub(r"[,#%]|(?<= ) ", lambda match: f"%{ord(match[0]):02X}", name)
     return f"`{escaped}`" if escaped != name or " " in name else name
+
+
+def stated_key(names: Iterable[str], reverse: Collection[str]) -> Array:
+    return np.array([-1.0 if name in reverse else 1.0 for name in names])

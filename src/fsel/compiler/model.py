@@ -176,7 +176,7 @@ class CompiledModel:
 
     def with_options(self, **changes: Any) -> "CompiledModel":
         """The same statements under changed `ModelOptions`."""
-        return compile_model(self.statements, replace(self.options, **changes))
+        return compile_model(self.statements, self.options.replace(**changes))
 
     def extended(self, statements: Sequence[Statement]) -> "CompiledModel":
         return compile_model((*self.statements, *statements), self.options)
@@ -184,6 +184,7 @@ class CompiledModel:
 
 def compile_model(statements: Sequence[Statement], options: ModelOptions) -> CompiledModel:
     options = options.with_directives(statements)
+    options.validate()
     table = build_table(statements, options)
     defined = Functions(table, [Name(definition.name) for definition in table.definitions])
     every = restrictions_of(table)

@@ -84,6 +84,17 @@ class Rescalings:
             flat[..., rescaling.rows] *= np.where(flat[..., [row]] * wanted < 0, -1.0, 1.0)
         return flat.reshape(values.shape) + 0.0  # adding zero turns -0.0 into 0.0
 
+    def aligned(self, values: Array, reference: Array) -> Array:
+        """Values (b, g, c) with each factor of open sign turned to agree with a reference on all its loadings."""
+        flat, reference = (
+            values.reshape(len(values), len(self.table.parameters)).copy(),
+            reference.reshape(-1, len(self.table.parameters)),
+        )
+        for reflection in self.reflections:
+            agreement = (flat[:, reflection.loadings] * reference[:, reflection.loadings]).sum(-1, keepdims=True)
+            flat[:, reflection.rows] *= np.where(agreement < 0, -1.0, 1.0)
+        return flat.reshape(values.shape) + 0.0
+
     def _keyed(self, row: int) -> tuple[int, float]:
         return row, -1.0 if self.table.parameters[row].rhs in (self.table.roles.reversed or ()) else 1.0
 

@@ -1,11 +1,10 @@
 """A model's statements with other values or labels for some of its parameters."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from fsel.compiler.model import CompiledModel, compile_model
 from fsel.compiler.table import Key
-from fsel.estimators.bayes.settings import own_prior
 from fsel.syntax.tree import CONSTANT, Formula, Modifier, Setting, Statement, Term
 
 Settings = tuple[Setting, ...]
@@ -29,18 +28,6 @@ def formulas(values: Mapping[Key, Settings]) -> Iterator[Formula]:
         yield Formula((Term(lhs),), "~" if op == "~1" else op, (Term(rhs, (Modifier("value", settings),)),))
 
 
-def at_prior_means(model: CompiledModel) -> CompiledModel:
-    """Each parameter with a normal prior of its own is fixed at that prior's mean."""
-    values: dict[Key, list[Setting]] = {}
-    for p in model.table.parameters:
-        if p.prior is not None:
-            family, mean, *_ = own_prior(p)
-            if family == "normal":
-                values.setdefault(p[:3], [None] * model.table.groups)[p.group - 1] = float(mean)
-    settings = {key: tuple(own) for key, own in values.items()}
-    return compile_model(list(restated(model.statements, settings)), model.options)
-
-
 def _key(left: Term, op: str, term: Term) -> Key:
     return left.name, "~1" if term.name == CONSTANT and op == "~" else op, term.name
 
@@ -48,3 +35,29 @@ def _key(left: Term, op: str, term: Term) -> Key:
 def _bare(term: Term) -> Term:
     labels = (m for m in term.modifiers if m.kind == "value" and all(isinstance(own, str) for own in m.settings))
     return replace(term, modifiers=tuple(labels))
+
+
+def with_priors_fixed(model: CompiledModel) -> CompiledModel:
+    """Each parameter with a prior of its own is fixed instead, to ask whether the rest are identified."""
+
+    def rewrite(_left: str, _op: str, term: Term) -> Term:
+        if all(modifier.kind != "prior" for modifier in term.modifiers):
+            return term
+        labels = (m for m in term.modifiers if m.kind == "value" and all(isinstance(s, str) for s in m.settings))
+        return replace(term, modifiers=(*labels, _NOMINAL))
+
+    return compile_model(list(rewritten(model.statements, rewrite)), model.options)
+
+
+def rewritten(statements: Sequence[Statement], rewrite: Callable[[str, str, Term], Term | None]) -> Iterator[Statement]:
+    for statement in statements:
+        if not isinstance(statement, Formula):
+            yield statement
+            continue
+        for left in statement.lhs:
+            terms = tuple(filter(None, (rewrite(left.name, statement.op, term) for term in statement.rhs)))
+            if terms:
+                yield replace(statement, lhs=(left,), rhs=terms)
+
+
+_NOMINAL = Modifier("value", (0.3,))

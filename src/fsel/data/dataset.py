@@ -141,8 +141,7 @@ class Dataset:
 
     def split(self, share: float, seed: int) -> tuple["Dataset", "Dataset"]:
         """The rows to search on, and a random share of the rows kept back."""
-        if not 0 < share < 1:
-            raise OptionError("bad-option", f"--holdout is a share between 0 and 1, not {share:g}.", "Try 0.5.")
+
         back = np.sort(np.concatenate(self.positions))[held_back(self.n, share, seed)]
         masks = [np.isin(own, back) for own in self.positions]
         searched, held = self.without(masks, "held out"), self.without([~mask for mask in masks], "searched on")

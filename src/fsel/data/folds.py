@@ -11,12 +11,24 @@ from fsel.algebra.linalg import Array, Index, diagonal, outer
 from fsel.data import screening
 from fsel.data.dataset import Dataset
 from fsel.diagnostics import DataError, OptionError, counted
+from fsel.options.declaration import Options, option
+from fsel.options.values import Bounds
 from fsel.stats.moments import Moments, moments_of, sorted_by_pattern
 
 DEFAULT_FOLDS = 10
 LEAVE_ONE_OUT = "loo"
 _MOST_ENTRIES = 100_000_000
 """Bounds the numbers that the training sets of all folds hold together."""
+
+
+class FoldOptions(Options):
+    folds: int | str | None = option("The number of random folds (10), or loo for one for each row.", metavar="K")
+    fold_column: str | None = option("Read each row's fold from this column.", metavar="COLUMN")
+    t_df: float | None = option(
+        "Score by a multivariate t on these df, for heavy tails.",
+        bounds=Bounds(2, 1e6, open=True),
+        hint="4 to 10 is usual.",
+    )
 
 
 class Held(NamedTuple):
@@ -39,11 +51,6 @@ class Folds:
     t_df: float | None = None
     """Score held-out rows by a multivariate t with these degrees of freedom, not by the normal density."""
     _selections: dict[tuple[str, ...], "Folds"] = field(default_factory=dict, init=False, repr=False)
-
-    def __post_init__(self) -> None:
-        if self.t_df is not None and not 2 < self.t_df <= 1e6:
-            cause = f"The degrees of freedom of the multivariate t cannot be {self.t_df:g}."
-            raise OptionError("bad-option", cause, "They must be above 2 and at most a million; 4 to 10 is usual.")
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -1,52 +1,61 @@
 """The options that say how to read the data and which rows to use."""
 
-from dataclasses import dataclass
+from numbers import Real
+from typing import Any
 
+from fsel.data.missing_codes import na_entries
 from fsel.diagnostics import OptionError
+from fsel.options.declaration import Options, When, Words, option, switch
+from fsel.options.values import SHARE, Bounds, checked_value
 
-MISSING = ("fiml", "listwise", "pairwise")
-PARTS = ("explore", "confirm")
+_WITH_ROWS = When(
+    lambda options: not options.cov, "on a covariance matrix", "It needs rows of data, and --cov gives none."
+)
+_WITH_PART = When(lambda options: options.part, "without --part", "Add explore or confirm.")
 
 
-@dataclass(frozen=True)
-class DataOptions:
-    missing: str | None = None
-    """None keeps rows with missing values, in the way that suits the estimator."""
-    group: str | None = None
-    na: tuple[str, ...] = ()
-    cov: bool = False
-    n: int | None = None
-    reference: str | None = None
-    """The value of the grouping column that is to be group 1."""
-    where: str | None = None
-    part: str | None = None
-    split_seed: int | None = None
-    split_share: float | None = None
-    """Of the rows, in the part `confirm`."""
+def _label(value: Any) -> str:
+    return str(value).removesuffix(".0") if isinstance(value, Real) else checked_value(value, str)
 
-    @property
-    def split(self) -> tuple[float, int]:
-        """The share and the seed. The seed has a fixed default, so that separate commands agree on the parts."""
-        return 0.5 if self.split_share is None else self.split_share, self.split_seed or 0
 
-    def __post_init__(self) -> None:
-        if self.part not in (None, *PARTS):
-            raise OptionError("bad-option", f"--part cannot be {self.part!r}.", f"Choose {' or '.join(PARTS)}.")
-        if self.part is None and (self.split_seed, self.split_share) != (None, None):
-            raise OptionError("ignored-option", "The split has no effect without --part.", "Add explore or confirm.")
-        if not 0 < self.split[0] < 1:
-            raise OptionError("bad-option", f"--split-share lies between 0 and 1, and {self.split[0]:g} does not.")
-        if self.missing not in (None, *MISSING):
-            raise OptionError("bad-option", f"--missing cannot be {self.missing!r}.", f"Choose {', '.join(MISSING)}.")
-        if self.reference is not None and self.group is None:
-            raise OptionError("ignored-option", "--reference needs groups.", "Name the grouping column with --group.")
+class DataOptions(Options):
+    missing: str | None = option(
+        "What becomes of incomplete rows. By default they are kept.",
+        choices=("fiml", "listwise", "pairwise"),
+        when=_WITH_ROWS,
+    )
+    group: str | None = option("Analyse the groups in this column together.", metavar="COLUMN", when=_WITH_ROWS)
+    reference: str | None = option(
+        "The group that comes first.",
+        metavar="VALUE",
+        parse=_label,
+        when=When(lambda options: options.group, "without groups", "Name the grouping column with --group."),
+    )
+    na: Words = option(
+        "Codes for missing, as in 'q1:q20=8,9' or -99.",
+        (),
+        metavar="CODES",
+        parse=na_entries,
+        repeats=True,
+        when=_WITH_ROWS,
+    )
+    where: str | None = option("Keep the rows that meet it, as in 'age >= 18'.", metavar="TEST", when=_WITH_ROWS)
+    part: str | None = option(
+        "One part of a split that all commands share.", choices=("explore", "confirm"), when=_WITH_ROWS
+    )
+    split_seed: int = option("The seed of that split.", 0, bounds=Bounds(0), when=_WITH_PART)
+    split_share: float = option("The share of rows to confirm on.", 0.5, bounds=SHARE, when=_WITH_PART)
+    cov: bool = switch("The data are a covariance or correlation matrix.")
+    n: int | None = option(
+        "The sample size of that matrix.",
+        bounds=Bounds(2),
+        when=When(lambda options: options.cov, "without a covariance matrix", "Add --cov, or leave --n out."),
+    )
+
+    def validate(self) -> None:
         if self.cov and self.n is None:
             raise OptionError("missing-option", "A covariance matrix needs its sample size.", "Give it with --n.")
-        if self.n is not None and not self.cov:
-            raise OptionError("ignored-option", "--n is for a covariance matrix.", "Add --cov, or leave --n out.")
-        for name in ("missing", "group", "na", "where", "part") if self.cov else ():
-            if getattr(self, name):
-                raise OptionError("ignored-option", f"--{name} needs rows of data, and --cov gives none.")
+        super().validate()
 
 
 def refuse_pairwise(missing: str | None) -> None:

@@ -56,7 +56,7 @@ def choose_rows(table: DataTable, options: DataOptions, codes: MissingCodes) -> 
     wanted = np.ones(table.size, bool) if options.where is None else meets(table, options.where, codes)
     kept = wanted
     if options.part is not None:
-        kept = wanted & (held_back(table.size, *options.split) == (options.part == "confirm"))
+        kept = wanted & (held_back(table.size, options.split_share, options.split_seed) == (options.part == "confirm"))
     if not kept.any():
         where = " that meets --where" if options.where is not None else ""
         raise DataError("no-rows", f"{table.name} has no row{where}{' in this part' if wanted.any() else ''}.")
@@ -69,7 +69,7 @@ def choice_of(options: DataOptions) -> dict[str, Any]:
     """What a result records, so that the same rows can be had again."""
     choice: dict[str, Any] = {} if options.where is None else {"where": options.where}
     if options.part is not None:
-        choice |= {"part": options.part, "split_seed": options.split[1], "split_share": options.split[0]}
+        choice |= {"part": options.part, "split_seed": options.split_seed, "split_share": options.split_share}
     return choice
 
 

@@ -9,8 +9,8 @@ class FselError(Exception):
     exit_status = 2
 
     def __init__(self, code: str, cause: str, remedy: str = "", span: Span | None = None) -> None:
-        super().__init__(code, cause, remedy, span)
         self.diagnostic = Diagnostic(code, cause, remedy, span)
+        super().__init__(*self.diagnostic)
 
     def __str__(self) -> str:
         return str(self.diagnostic)

@@ -1,7 +1,9 @@
 """What a message is made of, and how it reads as plain text."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+from fsel.diagnostics.spelling import spelled
 
 Progress = Callable[[str, int, int], None]
 """How long work reports: (what is being done, steps done, steps in all)."""
@@ -37,13 +39,18 @@ class Span(NamedTuple):
         return f"  {self.line} | {shown.rstrip()}\n  {' ' * len(str(self.line))} | {' ' * indent}{carets}"
 
 
-class Diagnostic(NamedTuple):
-    """One thing that is wrong or doubtful. `code` is stable; the wording is not."""
-
+class _Parts(NamedTuple):
     code: str
     cause: str
-    remedy: str = ""
-    span: Span | None = None
+    remedy: str
+    span: Span | None
+
+
+class Diagnostic(_Parts):
+    """One thing that is wrong or doubtful. `code` is stable; the wording is not."""
+
+    def __new__(cls, code: str, cause: str, remedy: str = "", span: Span | None = None) -> Self:
+        return super().__new__(cls, code, spelled(cause), spelled(remedy), span)
 
     def __str__(self) -> str:
         if self.span is None:

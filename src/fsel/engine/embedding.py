@@ -1,7 +1,5 @@
 """One model's solutions as solutions of another: the step on which nesting tests and their refits rest."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from fsel.algebra.linalg import Array, Index
@@ -10,16 +8,14 @@ from fsel.compiler.model import CompiledModel
 from fsel.compiler.table import key_of
 from fsel.engine.least_squares import DwlsLoss
 from fsel.engine.likelihood import Likelihood
-from fsel.engine.search import Solution, fit, fit_ml
-from fsel.estimators.registry import fit_loss
+from fsel.engine.loss import Loss
+from fsel.engine.search import fit_model
+from fsel.engine.solution import Solution
 from fsel.stats.moments import Moments
 
 EXACT = 1e-9
 """A discrepancy below this is rounding error."""
 _POPULATION = 1000.0
-
-Target = Moments | DwlsLoss
-"""What a batch is fitted to: moments by maximum likelihood, or the weighted statistics of ordered items."""
 
 
 def populations(model: CompiledModel, values: Array) -> Moments:
@@ -32,47 +28,22 @@ def implied_statistics(model: CompiledModel, values: Array) -> Array:
     return model.statistics.implied(values, conditional(model.layout, values))
 
 
-def implied_target(model: CompiledModel, values: Array) -> Target:
+def implied_loss(model: CompiledModel, values: Array) -> Loss:
     """What values (b, g, c) imply, as data that the model fits exactly."""
     moments = populations(model, values)
     if not model.table.thresholds:
-        return moments
+        return Likelihood(moments)
     targets = implied_statistics(model, values)
     return DwlsLoss(moments, model.statistics, targets, np.full(targets.shape, 1 / model.table.groups))
 
 
-def target_of(solution: Solution) -> Target:
-    return solution.loss if isinstance(solution.loss, DwlsLoss) else solution.moments
-
-
-def loss_for(model: CompiledModel, target: Target) -> Likelihood | DwlsLoss:
-    return replace(target, statistics=model.statistics) if isinstance(target, DwlsLoss) else Likelihood(target)
-
-
-def fit_to(model: CompiledModel, target: Target, start: Array | None = None, thorough: bool = True) -> Solution:
-    """The target may come from any model that has the same variables in the same order."""
-    if start is None:
-        return fit_loss(model, loss_for(model, target), None, thorough)
-    if isinstance(target, DwlsLoss):
-        return fit(model, loss_for(model, target), start, thorough)
-    return fit_ml(model, target, start, thorough)
-
-
-def take(target: Target, members: Index) -> Target:
-    if not isinstance(target, DwlsLoss):
-        return target.take(members)
-    own = target.moments
-    moments = Moments(own.n[members], own.mean[members], own.cov[members])
-    return DwlsLoss(moments, target.statistics, target.targets[members], target.weights[members])
-
-
 def embed(general: CompiledModel, restricted: CompiledModel, values: Array) -> Solution:
     """The general model fitted to the moments that the restricted one implies at values (b, g, c)."""
-    target = implied_target(restricted, values)
-    found = fit_to(general, target, thorough=False)
+    target = implied_loss(restricted, values)
+    found = fit_model(general, target, thorough=False)
     if len(missed := _missed(found)):
         start = _carried(restricted, values[missed], general, found.values[missed])
-        found = lower_of(found, missed, fit_to(general, take(target, missed), start))
+        found = lower_of(found, missed, fit_model(general, target.take(missed), start))
     return found
 
 
@@ -82,7 +53,7 @@ def no_worse(general: Solution, restricted: Solution) -> Solution:
     if not len(worse):
         return general
     start = embed(general.model, restricted.model, restricted.values[worse]).values
-    return lower_of(general, worse, fit_to(general.model, take(target_of(general), worse), start, thorough=False))
+    return lower_of(general, worse, fit_model(general.model, general.loss.take(worse), start, thorough=False))
 
 
 def lower_of(solution: Solution, members: Index, rival: Solution) -> Solution:
@@ -92,12 +63,6 @@ def lower_of(solution: Solution, members: Index, rival: Solution) -> Solution:
     for own, other in zip(merged.by_member, rival.by_member, strict=True):
         own[members[lower]] = other[lower]  # type: ignore[index]
     return merged
-
-
-def members_of(solution: Solution, members: Index) -> Solution:
-    if len(members) == len(solution):
-        return solution
-    return solution.of_members(members, loss_for(solution.model, take(target_of(solution), members)))
 
 
 def _missed(solution: Solution) -> Index:

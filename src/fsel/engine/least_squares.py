@@ -3,8 +3,10 @@
 Each group counts by n − 1, as is usual for these estimators, so that n · F is the test statistic.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self, cast
 
 import numpy as np
 
@@ -12,7 +14,13 @@ from fsel.algebra.derivatives import bend, blocks, bordered_traces, pair_traces,
 from fsel.algebra.linalg import Array, Index, invert
 from fsel.algebra.ram import Directions, Implied, Layout, conditional, implied
 from fsel.algebra.statistics import Statistics, mean_slopes
+from fsel.compiler.model import CompiledModel
+from fsel.diagnostics import DataError
+from fsel.engine.loss import SINGLE_FIT, Loss
 from fsel.stats.moments import Moments
+
+MOST_DERIVATIVES = 200_000_000
+"""Of statistics times parameters, for the losses that weight each statistic."""
 
 
 def group_shares(moments: Moments) -> Array:
@@ -57,11 +65,15 @@ class _SquaresPoint:
         return information, hessian
 
 
+class _Squares(Loss):
+    def by_group(self, layout: Layout, values: Array) -> Array:
+        return self.moments.n.sum() * cast(_SquaresPoint, self.at(layout, values, SINGLE_FIT)).by_group[0]
+
+
 @dataclass(frozen=True, eq=False)
-class DwlsLoss:
+class DwlsLoss(_Squares):
     """F = Σ w (s − σ)² over the statistics."""
 
-    moments: Moments
     statistics: Statistics
     targets: Array
     """(b, g, s)"""
@@ -70,6 +82,25 @@ class DwlsLoss:
 
     def at(self, layout: Layout, values: Array, members: Index) -> "DwlsPoint":
         return DwlsPoint(self, layout, values, members)
+
+    def for_model(self, model: CompiledModel) -> Self:
+        if (size := self.width * len(model.map.moving)) > MOST_DERIVATIVES:
+            cause = f"Statistics times parameters come to {size:,}; this estimator's limit is {MOST_DERIVATIVES:,}."
+            raise DataError("model-too-large", cause, "Fit fewer items at a time, or use maximum likelihood.")
+        return self if self.statistics is model.statistics else replace(self, statistics=model.statistics)
+
+    def take(self, members: Index) -> Self:
+        return replace(super().take(members), targets=self.targets[members], weights=self.weights[members])
+
+    def joined(self, others: Sequence[Self]) -> Self:
+        targets, weights = (
+            np.concatenate([getattr(loss, name) for loss in (self, *others)]) for name in ("targets", "weights")
+        )
+        return replace(super().joined(others), targets=targets, weights=weights)
+
+    @property
+    def width(self) -> int:
+        return self.targets[0].size
 
 
 class DwlsPoint(_SquaresPoint):
@@ -109,10 +140,8 @@ class DwlsPoint(_SquaresPoint):
 
 
 @dataclass(frozen=True, eq=False)
-class GlsLoss:
+class GlsLoss(_Squares):
     """F = ½ tr[(S − Σ) S⁻¹]² + (m − μ)ᵀ S⁻¹ (m − μ) (Jöreskog and Goldberger 1972)."""
-
-    moments: Moments
 
     def at(self, layout: Layout, values: Array, members: Index) -> "GlsPoint":
         return GlsPoint(self, layout, values, members)
@@ -120,7 +149,8 @@ class GlsLoss:
     @cached_property
     def precision(self) -> Array:
         inverse, log_determinant = invert(self.moments.cov)
-        return inverse + 0 * log_determinant[..., None, None]
+        inverse[np.isnan(log_determinant)] = np.nan
+        return inverse
 
 
 class GlsPoint(_SquaresPoint):

@@ -6,7 +6,7 @@ at that C is the exact gradient (Fisher's identity), and the Hessian loses the m
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,18 +15,29 @@ from fsel.algebra import fiml
 from fsel.algebra.derivatives import bend, blocks, bordered_traces, pair_traces, project, square_traces, traces
 from fsel.algebra.linalg import Array, Index, invert
 from fsel.algebra.normal import LOG_2PI
-from fsel.algebra.ram import Directions, Layout, implied, with_constant
-from fsel.stats.moments import Moments
+from fsel.algebra.ram import Directions, Layout, implied, observed_moments, with_constant
+from fsel.engine.loss import Loss
 
 
 @dataclass(frozen=True, eq=False)
-class Likelihood:
-    moments: Moments
-    rough: bool = False
+class Likelihood(Loss):
+    as_if_complete: bool = False
     """Leave the missing information out of the Hessian, which is then far cheaper (Lange 1995)."""
 
     def at(self, layout: Layout, values: Array, members: Index) -> "LikelihoodPoint":
         return LikelihoodPoint(self, layout, values, members)
+
+    def by_group(self, layout: Layout, values: Array) -> Array:
+        return 2 * (self.moments.saturated_logl - self.moments.logl(*observed_moments(layout, values)))[0]
+
+    @property
+    def approximation(self) -> Loss | None:
+        """The EM moments, as if complete rows had given them."""
+        return None if self.moments.patterns is None else Likelihood(self.moments.as_complete())
+
+    @property
+    def rough(self) -> Loss | None:
+        return None if self.moments.patterns is None else replace(self, as_if_complete=True)
 
     @cached_property
     def weights(self) -> Array:
@@ -45,7 +56,7 @@ class LikelihoodPoint:
         moments = loss.moments
         self.implied = implied(layout, values, moments.margins[0][members])
         self._precision, log_determinant = invert(self.implied.sigma)
-        self._weights, self._rough = loss.weights[members], loss.rough
+        self._weights, self._rough = loss.weights[members], loss.as_if_complete
         self._filled: dict[tuple[int, int], tuple[fiml.Patterns, fiml.Filled]] = {}
         self._target = with_constant(moments.cov[members]) if layout.means else moments.cov[members]
         misfit = np.einsum("...ij,...ij->...", self._precision, self._target) - layout.means

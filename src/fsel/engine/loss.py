@@ -1,14 +1,16 @@
 """What the engine needs to know of an estimator, and a model joined with such a loss."""
 
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from fsel.algebra.linalg import Array, Index, Mask, diagonal
 from fsel.algebra.ram import Directions, Implied, Layout
-from fsel.algebra.statistics import with_residuals
+from fsel.algebra.statistics import with_derived
 from fsel.compiler.model import CompiledModel
 from fsel.compiler.parameter_map import ParameterMap
 from fsel.stats.moments import Moments
@@ -44,14 +46,45 @@ class Point(Protocol):
         """For a batch of one, the expected Hessian of m other cells with k free ones (m, k), and its diagonal (m,)."""
 
 
-class Loss(Protocol):
+@dataclass(frozen=True, eq=False)
+class Loss(ABC):
     """A discrepancy F between a batch of data sets and implied moments. n · F is the test statistic."""
 
-    @property
-    def moments(self) -> Moments: ...
+    moments: Moments
 
+    @abstractmethod
     def at(self, layout: Layout, values: Array, members: Index) -> Point:
         """`members` says which data set each of the b sets of values is for, and may repeat."""
+
+    @abstractmethod
+    def by_group(self, layout: Layout, values: Array) -> Array:
+        """(g,) the parts of n · F, for a batch of one."""
+
+    def for_model(self, model: CompiledModel) -> Self:
+        """The same data, for any model that has the same variables in the same order."""
+        return self
+
+    def take(self, members: Index) -> Self:
+        return replace(self, moments=self.moments.take(members))
+
+    def joined(self, others: Sequence[Self]) -> Self:
+        """This batch followed by others."""
+        return replace(self, moments=self.moments.joined([other.moments for other in others]))
+
+    @property
+    def approximation(self) -> "Loss | None":
+        """A much cheaper loss whose optimum lies near this one's, on which to do the search."""
+        return None
+
+    @property
+    def rough(self) -> "Loss | None":
+        """The same loss with a cheaper stand-in for its Hessian."""
+        return None
+
+    @property
+    def width(self) -> int:
+        """How many numbers the derivative by one more cell takes, if that is many."""
+        return 0
 
 
 class Local(NamedTuple):
@@ -89,7 +122,7 @@ class Problem:
 
     def values(self, x: Array, members: Index) -> Array:
         values = self.map.values(x, self.fixed[members])
-        return with_residuals(self.model.layout, values) if self.model.table.thresholds else values
+        return with_derived(self.model.layout, values) if self.model.table.thresholds else values
 
     def __call__(self, x: Array, members: Index, exact: bool) -> Local:
         step = max(1, _CACHED_ENTRIES // (1 + self.model.table.groups * len(self.map.moving) ** 2))

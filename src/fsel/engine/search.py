@@ -1,7 +1,7 @@
 """The one engine: fit a compiled model to a batch of data sets. A single fit is a batch of one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,13 +9,13 @@ import numpy as np
 from fsel.algebra.linalg import Array, Index, Mask
 from fsel.compiler.model import CompiledModel
 from fsel.engine.admissibility import admissible
+from fsel.engine.anchors import anchored_start
 from fsel.engine.constrained import minimize_within
-from fsel.engine.likelihood import Likelihood
 from fsel.engine.loss import Loss, Problem
 from fsel.engine.newton import Minimum, minimize
 from fsel.engine.restarts import LEAPS, leap
+from fsel.engine.solution import Solution
 from fsel.engine.starts import Starts
-from fsel.stats.moments import Moments
 
 _ENTRIES_AT_ONCE = 2_000_000
 """Bounds the members in hand, by the numbers in their k × k matrices."""
@@ -29,68 +29,19 @@ _POOR_RMSEA = 0.15
 _Method = Callable[[Array, Index], Minimum]
 
 
-@dataclass(frozen=True, eq=False)
-class Solution:
-    """The estimates for b data sets."""
-
-    model: CompiledModel
-    loss: Loss
-    values: Array
-    """(b, g, c) every value of the parameter table, as the model was written"""
-    discrepancy: Array
-    """(b,) NaN if the data set could not be fitted at all"""
-    converged: Mask
-    iterations: Index
-
-    def __len__(self) -> int:
-        return len(self.values)
-
-    @property
-    def by_member(self) -> tuple[Array, Array, Mask, Index]:
-        """The fields after the model and the loss."""
-        return self.values, self.discrepancy, self.converged, self.iterations
-
-    def of_members(self, members: Index, loss: Loss) -> "Solution":
-        """Some of the batch, with the loss of their data sets."""
-        return Solution(
-            self.model,
-            loss,
-            self.values[members],
-            self.discrepancy[members],
-            self.converged[members],
-            self.iterations[members],
-        )
-
-    @property
-    def moments(self) -> Moments:
-        return self.loss.moments
-
-    @cached_property
-    def admissible(self) -> Mask:
-        return admissible(self.model.layout, self.values)
-
-    @cached_property
-    def problem(self) -> Problem:
-        """The loss in the coordinates of the model as written."""
-        return Problem(self.model, self.loss, self.model.map)
-
-
-def fit_ml(model: CompiledModel, moments: Moments, start: Array | None = None, thorough: bool = True) -> Solution:
-    """Maximum likelihood.
-
-    With missing values, the search is done on the cheap EM moments and only finished on the rows.
-    """
-    if moments.patterns is not None and start is None:
-        start, thorough = fit(model, Likelihood(moments.as_complete()), None, thorough).values, False
-    return fit(model, Likelihood(moments), start, thorough)
-
-
-def fit(model: CompiledModel, loss: Loss, start: Array | None = None, thorough: bool = True) -> Solution:
+def fit_model(model: CompiledModel, loss: Loss, start: Array | None = None, thorough: bool = True) -> Solution:
     """Minimize a loss for each of its data sets, from `start`, values (g, c) or (b, g, c), if given.
 
     A member that fails is tried again from other starts. If `thorough`, so is one whose optimum is
     inadmissible or rests on a weak factor, and the lowest converged optimum is kept.
+    Exploratory blocks are left in any rotation, which is enough for their fit but not for their estimates.
     """
+    loss = loss.for_model(model)
+    if model.axes:
+        anchored, start = anchored_start(model, loss, start)
+        return replace(fit_model(anchored, loss, start, thorough), model=model)
+    if start is None and (approximation := loss.approximation) is not None:
+        start, thorough = fit_model(model, approximation, None, thorough).values, False
     search = _Search(Problem(model, loss, model.search_map), thorough)
     members = np.arange(len(loss.moments))
     given = None if start is None else np.broadcast_to(search.problem.map.coordinates(start), search.shape)
@@ -153,13 +104,9 @@ class _Search:
 
     @cached_property
     def _rough(self) -> Problem | None:
-        """With missing values in a large model, many steps without the missing information cost less than one
-        with it.
-        """
-        loss = self.problem.loss
-        if isinstance(loss, Likelihood) and loss.moments.patterns and len(self.problem.map.moving) >= _LARGE:
-            return replace(self.problem, loss=replace(loss, rough=True))
-        return None
+        """In a large model, many steps with a rough Hessian cost less than one with the exact one."""
+        loss = self.problem.loss.rough
+        return replace(self.problem, loss=loss) if loss and len(self.problem.map.moving) >= _LARGE else None
 
     def _improve(self, best: Minimum, runs: Index, members: Index, starts: list[Array], method: _Method) -> None:
         """Try each set of starts for these runs. A converged optimum beats any other; else the lower wins."""

@@ -3,50 +3,32 @@
 Both must be fits of the same rows by the same estimator. They may name the variables in different orders.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from fsel.algebra.linalg import Array, Index, correlations, diagonal, invert, reciprocal_condition
 from fsel.algebra.ram import observed_moments
+from fsel.engine.likelihood import Likelihood
 from fsel.engine.loss import SINGLE_FIT
-from fsel.engine.search import Solution, fit_ml
-from fsel.estimators import robust_ml as robust
-from fsel.estimators.least_squares import statistic_slopes
-from fsel.estimators.registry import Estimation
-from fsel.inference.corrections import Traces, correction
-from fsel.inference.errors import information
-from fsel.inference.fit_indices import chisq_pvalue
+from fsel.engine.search import fit_model
+from fsel.engine.solution import Solution
+from fsel.estimators.base import Difference, Estimation, scaled_difference
+from fsel.estimators.robust_traces import Robust
+from fsel.estimators.squares_inference import statistic_slopes
+from fsel.inference.corrections import Traces
+from fsel.inference.errors import information, within_moves
 from fsel.stats.moments import Moments
-
-
-class Difference(NamedTuple):
-    """`chisq_diff` is the plain difference over `scaling_factor`, plus `shift`. NaN if it cannot be had."""
-
-    chisq_diff: float
-    df_diff: int
-    pvalue: float
-    test: str
-    scaling_factor: float = 1.0
-    shift: float = 0.0
-
-
-def difference_test(restricted: Estimation, general: Estimation) -> Difference:
-    """The test that suits the estimator: for MLM and MLR that of 2001, or of 2010 if its factor is not positive."""
-    if general.solution.model.table.thresholds:
-        return satorra_2000(restricted, general)
-    if general.estimator not in ("mlm", "mlr"):
-        return _scaled(restricted, general, Traces(_df_diff(restricted, general)), "difference")
-    usual = satorra_bentler_2001(restricted, general)
-    return usual if usual.scaling_factor > 0 else satorra_bentler_2010(restricted, general)
 
 
 def satorra_bentler_2001(restricted: Estimation, general: Estimation) -> Difference:
     """The factor is (df₀ c₀ − df₁ c₁) / (df₀ − df₁), which a small sample can make negative."""
-    return _scaled(restricted, general, Traces(_trace(restricted) - _trace(general)), "satorra-bentler-2001")
+    return scaled_difference(restricted, general, Traces(_trace(restricted) - _trace(general)), "satorra-bentler-2001")
 
 
-def satorra_bentler_2010(restricted: Estimation, general: Estimation) -> Difference:
+def satorra_bentler_2010(
+    restricted: Estimation, general: Estimation, corrections: Callable[[Solution, Sequence[Array], bool], Robust]
+) -> Difference:
     """As in 2001, with the general model's factor taken at the restricted estimates, which keeps it positive.
 
     There the observed information of MLR need not be positive definite. Both models then use the expected one.
@@ -56,38 +38,23 @@ def satorra_bentler_2010(restricted: Estimation, general: Estimation) -> Differe
     with np.errstate(all="ignore"):
         for observed in (True, False):
             if not trace > 0:
-                found = [robust.mlm(*own) if general.estimator == "mlm" else robust.mlr(*own, observed) for own in pair]
+                found = [corrections(*fit, observed) for fit in pair]
                 trace = found[0].own.first - found[1].own.first
-    return _scaled(restricted, general, Traces(trace), "satorra-bentler-2010")
+    return scaled_difference(restricted, general, Traces(trace), "satorra-bentler-2010")
 
 
-def satorra_2000(restricted: Estimation, general: Estimation) -> Difference:
-    """Scaled and shifted, from the directions in which the general model can move and the restricted one cannot."""
+def difference_traces(restricted: Estimation, general: Estimation) -> Traces:
+    """From the directions in which the general model can move and the restricted one cannot (Satorra 2000)."""
     assert general.sandwich is not None
     assert restricted.sandwich is not None
     bread, meat = general.sandwich
-    traces = Traces(np.nan)
-    if np.isfinite(bread).all() and np.isfinite(restricted.sandwich.bread).all():
-        shared = _matching_moves(restricted.solution, general.solution)
-        if restricted.solution.model.restrictions or restricted.solution.model.axes:
-            shared = shared @ _free_directions(restricted.sandwich.bread)
-        within = shared.T @ information(general.solution, SINGLE_FIT, observed=False)[0] @ shared
-        sizes = np.sqrt(diagonal(within))
-        shared, within = shared / sizes, correlations(within)
-        product = (bread - shared @ np.linalg.solve(within, shared.T)) @ meat
-        traces = Traces(float(np.trace(product)), float(np.vdot(product, product.T)))
-    return _scaled(restricted, general, traces, "satorra-2000")
-
-
-def _scaled(restricted: Estimation, general: Estimation, traces: Traces, test: str) -> Difference:
-    df = _df_diff(restricted, general)
-    factor, shift = correction(traces, df)
-    chisq = np.maximum(restricted.measures["chisq"] - general.measures["chisq"], 0) / factor + shift
-    return Difference(float(chisq[0]), df, float(chisq_pvalue(chisq, np.array([df]))[0]), test, factor, shift)
-
-
-def _df_diff(restricted: Estimation, general: Estimation) -> int:
-    return int(restricted.measures["df"][0] - general.measures["df"][0])
+    if not (np.isfinite(bread).all() and np.isfinite(restricted.sandwich.bread).all()):
+        return Traces(np.nan)
+    shared = _matching_moves(restricted.solution, general.solution)
+    if restricted.solution.model.restrictions or restricted.solution.model.axes:
+        shared = shared @ _free_directions(restricted.sandwich.bread)
+    product = (bread - within_moves(information(general.solution, SINGLE_FIT, observed=False)[0], shared)) @ meat
+    return Traces(float(np.trace(product)), float(np.vdot(product, product.T)))
 
 
 def _trace(fit: Estimation) -> float:
@@ -101,7 +68,7 @@ def _embedded(restricted: Estimation, general: Estimation) -> Solution:
     order = np.array([other.model.observed.index(name) for name in own.model.observed])
     mean, cov = observed_moments(other.model.layout, other.values)
     mean = mean[..., order] if other.model.layout.means else own.moments.mean
-    found = fit_ml(own.model, Moments(own.moments.n, mean, cov[..., order[:, None], order]), own.values)
+    found = fit_model(own.model, Likelihood(Moments(own.moments.n, mean, cov[..., order[:, None], order])), own.values)
     return Solution(own.model, own.loss, found.values, other.discrepancy, found.converged, found.iterations)
 
 

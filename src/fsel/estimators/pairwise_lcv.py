@@ -1,78 +1,50 @@
 """Cross-validation for ordered items, by the pairwise likelihood of the held-out answers."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
-from fsel.algebra.linalg import Array, Index, Mask
-from fsel.compiler.model import CompiledModel
+from fsel.algebra.linalg import Array, Index, Mask, correlations
+from fsel.algebra.ram import conditional
 from fsel.data.categories import category_numbers
 from fsel.data.folds import Folds
 from fsel.diagnostics import Progress
-from fsel.engine.embedding import fit_to
-from fsel.engine.least_squares import DwlsLoss
-from fsel.engine.search import Solution
-from fsel.estimators.least_squares import implied_responses
-from fsel.estimators.registry import joined, summarize
-from fsel.inference.lcv import percent_gain
+from fsel.engine.search import fit_model
+from fsel.engine.solution import Solution
+from fsel.estimators.base import Estimator
+from fsel.inference.lcv import HeldOut, Validation, by_person
 from fsel.stats.polychoric import pairwise_logl
 
 
-class PairwiseScore(NamedTuple):
-    rows: Array
-    """(n,) each person's held-out log-likelihood, summed over pairs of items"""
-    answers: Array
-    """(n,) twice the number of those pairs"""
-
-    @property
-    def lcv(self) -> float:
-        return float(np.exp(self.rows.sum() / self.answers.sum()))
-
-    @property
-    def se(self) -> float:
-        return percent_gain(self.rows, self.answers)[1] / 100
-
-    def percent_above(self, other: "PairwiseScore") -> tuple[float, float]:
-        return percent_gain(self.rows - other.rows, self.answers)
-
-
-class PairwiseValidation(NamedTuple):
-    score: PairwiseScore
-    solution: Solution
-    """A batch with a member for each fold."""
-
-    @property
-    def failed(self) -> int:
-        return int((~self.solution.converged).sum())
-
-
-def all_ordered(model: CompiledModel) -> bool:
-    return len(model.table.thresholds) == len(model.observed)
-
-
 def cross_validate_ordered(
-    solutions: Mapping[str, Solution], folds: Folds, estimator: str, progress: Progress | None = None
-) -> dict[str, PairwiseValidation]:
+    solutions: Mapping[str, Solution], folds: Folds, estimator: Estimator, progress: Progress | None
+) -> dict[str, Validation]:
     """The models are on one footing, so each fold's thresholds and correlations serve them all."""
-    if not solutions:
-        return {}
     sample, model, losses = folds.sample, next(iter(solutions.values())).model, []
     numbers = [category_numbers(rows, sample.names, sample.categories) for rows in sample.rows]
     for fold in range(len(folds)):
-        kept = (_training(own, members, fold) for own, members in zip(numbers, folds.membership, strict=True))
-        rows = tuple(own[keep] for own, keep in zip(sample.rows, kept, strict=True))
-        losses.append(summarize(model, replace(sample, rows=rows), estimator).loss)
+        held = [~_training(rows, members, fold) for rows, members in zip(numbers, folds.membership, strict=True)]
+        losses.append(estimator.summarize(model, sample.without(held, "held out")).loss)
         if progress:
             progress("Cross-validating", fold + 1, len(folds))
-    training, found = joined(losses), {}
-    assert isinstance(training, DwlsLoss)
+    training, found = losses[0].joined(losses[1:]), {}
     for name, solution in solutions.items():
-        refitted = fit_to(solution.model, training, solution.values, thorough=False)
-        rows_logl = np.concatenate([_held_out(refitted, own, folds, group) for group, own in enumerate(numbers)])
-        found[name] = PairwiseValidation(PairwiseScore(rows_logl, folds.answers * (folds.answers - 1)), refitted)
+        refitted = fit_model(solution.model, training, solution.values, thorough=False)
+        rows = by_person(folds, numbers, partial(_pairwise_logl, refitted))
+        found[name] = Validation(HeldOut(rows, folds.answers * (folds.answers - 1)), refitted)
     return found
+
+
+def _pairwise_logl(solution: Solution, numbers: Array, fold: int, group: int) -> Array:
+    layout, statistics, values = solution.model.layout, solution.model.statistics, solution.values[fold, group]
+    with np.errstate(all="ignore"):
+        moments, (item, _, cell) = conditional(layout, values), statistics.first
+        first = statistics.implied(values, moments)[: len(item)]
+        thresholds = [first[(item == each) & (cell >= 0)] for each in statistics.items]
+        return pairwise_logl(
+            numbers, thresholds, correlations(moments.sigma[np.ix_(statistics.items, statistics.items)])
+        )
 
 
 def _training(numbers: Array, membership: Index, fold: int) -> Mask:
@@ -82,12 +54,3 @@ def _training(numbers: Array, membership: Index, fold: int) -> Mask:
         for category in np.setdiff1d(item[~kept & ~np.isnan(item)], item[kept]):
             kept[np.argmax(item == category)] = True
     return kept
-
-
-def _held_out(solution: Solution, numbers: Array, folds: Folds, group: int) -> Array:
-    logl = np.empty(len(numbers))
-    for fold, own in enumerate(folds.members[group]):
-        implied = implied_responses(replace(solution, values=solution.values[fold : fold + 1]), group)
-        with np.errstate(all="ignore"):
-            logl[own] = pairwise_logl(numbers[own], *implied)
-    return logl

@@ -16,7 +16,7 @@ from fsel.algebra.linalg import Array, Index, cholesky, correlations, invert, lo
 from fsel.algebra.ram import conditional, observed_moments
 from fsel.algebra.statistics import mean_slopes
 from fsel.engine.loss import SINGLE_FIT
-from fsel.engine.search import Solution
+from fsel.engine.solution import Solution
 from fsel.inference.corrections import Misfit, Sandwich
 from fsel.inference.errors import inverse_information
 from fsel.stats.gamma import Gamma

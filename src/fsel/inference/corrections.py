@@ -76,7 +76,7 @@ def robust_measures(plain: Measures, own: Misfit, baseline: Misfit, n: Array) ->
     Brosseau-Liard, Savalei and Li (2012); Brosseau-Liard and Savalei (2014).
     """
     df, baseline_df = plain["df"], plain["baseline_df"]
-    chisq = own.chisq + 0 * plain["chisq"]  # NaN if the fit did not converge
+    chisq = np.where(np.isnan(plain["chisq"]), np.nan, own.chisq)
     trace = np.where(df > 0, own.trace if own.trace > 0 else np.nan, 0.0)
     factor = trace / df if df[0] > 0 else 1.0
     indices = incremental_fit(

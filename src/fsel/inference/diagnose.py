@@ -10,7 +10,7 @@ from fsel.diagnostics import Diagnostic, counted, listing
 from fsel.engine.admissibility import TOLERANCE, relative_residuals
 from fsel.engine.constrained import binding
 from fsel.engine.loss import SINGLE_FIT
-from fsel.engine.search import Solution
+from fsel.engine.solution import Solution
 from fsel.inference.errors import Estimates, information
 
 _WEAKLY_DETERMINED = 1.0

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsel.algebra.linalg import Array, Index, diagonal, invert
+from fsel.algebra.linalg import Array, Index, correlations, diagonal, invert
 from fsel.compiler.model import CompiledModel
 from fsel.engine.constrained import binding
-from fsel.engine.search import Solution
+from fsel.engine.solution import Solution
+from fsel.inference.esem import condition_slopes
 from fsel.inference.standardize import Standardized
 
 _SINGULAR = 1e11
@@ -62,11 +63,17 @@ def inverse_information(solution: Solution, members: Index, matrix: Array) -> Ar
 
 def _with_rotations(solution: Solution, members: Index, matrix: Array, slopes: Array | None) -> Array:
     """The restrictions' derivatives (b, r, k), then those of the rotations, made orthonormal in the matrix's units."""
-    from fsel.inference.esem import condition_slopes
-
     unit = np.sqrt(np.abs(diagonal(matrix)))[:, None]
-    own = np.linalg.qr(np.nan_to_num(condition_slopes(solution.model, solution.values[members]) / unit).mT)[0].mT * unit
-    return own if slopes is None else np.concatenate([slopes, own], axis=1)
+    conditions = np.nan_to_num(condition_slopes(solution.model, solution.values[members]) / unit)
+    rotations = np.linalg.qr(conditions.mT)[0].mT * unit
+    return rotations if slopes is None else np.concatenate([slopes, rotations], axis=1)
+
+
+def within_moves(information: Array, moves: Array) -> Array:
+    """The inverse (k, k) of an information matrix for estimates that can only make these moves (k, d)."""
+    restricted = moves.T @ information @ moves
+    moves = moves / np.sqrt(diagonal(restricted))
+    return moves @ np.linalg.solve(correlations(restricted), moves.T)
 
 
 def ml_covariance(solution: Solution, members: Index) -> Array:

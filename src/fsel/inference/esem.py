@@ -1,28 +1,24 @@
-"""Exploratory blocks are estimated with some zeros that rule out rotation, and then rotated.
+"""The rotation of exploratory blocks once they are fitted.
 
 Standard errors treat the conditions for the criterion's optimum as constraints (Jennrich 1973, 1974).
 Criteria see each loading over its item's model-implied SD, so the items' units do not matter.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from fsel.algebra.linalg import Array, Index, Mask, cholesky, diagonal
+from fsel.algebra.linalg import Array, Index, Mask
 from fsel.algebra.rotation import criteria
 from fsel.algebra.rotation.methods import Rotation, criterion_of
 from fsel.algebra.rotation.projection import descend, pattern, random_starts
 from fsel.compiler.blocks import rotation_of
+from fsel.compiler.key import stated_key
 from fsel.compiler.model import CompiledModel
 from fsel.compiler.rotations import Axes, turned
-from fsel.engine.loss import Loss, Problem
-from fsel.engine.search import Solution
-from fsel.engine.starts import Starts
-from fsel.measurement.keys import stated_key
-
-Fitter = Callable[[CompiledModel, Any, Array | None, bool], Solution]
+from fsel.engine.anchors import uncorrelated
+from fsel.engine.solution import Solution
 
 EPSILON = 0.001
 STARTS = 40
@@ -31,32 +27,18 @@ _SALIENT = 0.8
 """Of a factor's largest loading. Factors follow the mean place of such items (Asparouhov and Muthén 2009)."""
 
 
-def fit_anchored(model: CompiledModel, loss: Loss, start: Array | None, thorough: bool, fit: Fitter) -> Solution:
-    """Fit with zeros on the items that tell the factors apart best, which converges much faster than without."""
-    members = np.arange(len(loss.moments))
-    problem, anchors = Problem(model, loss, model.map), []
-    with np.errstate(all="ignore"):
-        values = problem.values(Starts(problem)(members), members) if start is None else start
-        values = np.broadcast_to(values, (len(members), *model.map.fixed.shape))
-        for axes in model.axes:
-            values = _uncorrelated(model, values, axes)[0]
-            sd = np.sqrt(diagonal(loss.moments.cov)[:, axes.group, axes.items, None])
-            unrotated = np.nan_to_num(values[:, axes.group, axes.loadings] / sd, posinf=0, neginf=0)
-            anchors.append(_anchors((unrotated @ unrotated.mT).mean(0), len(axes.covariances)))
-            values = turned(model.layout, values, axes, np.linalg.qr(unrotated[:, anchors[-1]].mT)[0].mT)
-    return replace(fit(model.anchored(anchors), loss, values, thorough), model=model)
-
-
 def rotated(solution: Solution, guide: Array | None = None) -> Solution:
     """The solution at the best rotation. A member whose rotation is not found has not converged.
 
     With a `guide` (g, c) or (b, g, c), such as the estimates that were resampled, it is the optimum nearest to that.
     """
     model, values = solution.model, solution.values
+    if not model.axes:
+        return solution
     found, guides = solution.converged.copy(), None if guide is None else np.broadcast_to(guide, values.shape)
     with np.errstate(all="ignore"):
         for axes in model.axes:
-            values, proper = _uncorrelated(model, values, axes)
+            values, proper = uncorrelated(model, values, axes)
             sd = _item_sds(model, values, axes)[..., None]
             unrotated = values[:, axes.group, axes.loadings] / sd
             matrices = np.tile(np.eye(len(axes.covariances)), (len(values), 1, 1))
@@ -99,23 +81,6 @@ def rotation_rows(model: CompiledModel, values: Array) -> list[dict[str, Any]]:
 
 def _name(model: CompiledModel, axes: Axes) -> str:
     return rotation_of(axes.block, model.options.rotation)
-
-
-def _uncorrelated(model: CompiledModel, values: Array, axes: Axes) -> tuple[Array, Mask]:
-    """Values (b, g, c) turned so that the block's factors are uncorrelated, and for which members that is possible."""
-    root, log_determinant = cholesky(np.nan_to_num(values[:, axes.group, axes.covariances]))
-    return turned(model.layout, values, axes, np.linalg.inv(root).astype(float)), np.isfinite(log_determinant)
-
-
-def _anchors(common: Array, size: int) -> Index:
-    """In turn, the item with the most common variance that the earlier ones leave: a pivoted Cholesky factor."""
-    left, chosen = common.copy(), np.zeros(size, dtype=np.intp)
-    for step in range(size):
-        variances = np.diag(left).copy()
-        variances[chosen[:step]] = -np.inf
-        chosen[step] = item = variances.argmax()
-        left -= np.outer(left[item], left[item]) / max(variances[item], 1e-12)
-    return chosen
 
 
 def _item_sds(model: CompiledModel, values: Array, axes: Axes) -> Array:

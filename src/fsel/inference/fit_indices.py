@@ -9,15 +9,13 @@ from fsel.algebra.linalg import Array, diagonal, lower_triangle
 from fsel.algebra.normal import LOG_2PI
 from fsel.algebra.ram import observed_moments
 from fsel.compiler.model import CompiledModel
-from fsel.engine.search import Solution
+from fsel.engine.solution import Solution
 from fsel.stats.moments import Moments
 
 Measures = dict[str, Array]
 
 _CLOSE_FIT = 0.05
-_PERCENTILES = np.array([0.95, 0.05])
-_EXACT_NONCENTRALITY = 1e5
-"""Past this χ², the noncentral distribution is as good as normal, and much quicker taken so."""
+_PERCENTILES = np.array([[0.95], [0.05]])
 
 
 class Baseline(NamedTuple):
@@ -29,35 +27,47 @@ class Baseline(NamedTuple):
     """The part of every log-likelihood that the covariates alone account for."""
 
 
-def ml_measures(solution: Solution) -> Measures:
-    """Log-likelihoods are conditional on the fixed covariates. A fit that did not converge has NaN for its measures."""
-    model, moments = solution.model, solution.moments
-    n = moments.n.sum(-1)
-    baseline = independence(model, moments)
-    saturated = moments.saturated_logl.sum(-1)
-    df, chisq = degrees_of_freedom(model, moments), np.where(solution.converged, n * solution.discrepancy, np.nan)
-    chisq[(df == 0) & (chisq < 1e-11 * n)] = 0
-    baseline_chisq = np.maximum(2 * (saturated - baseline.logl), 0)
-    logl = saturated - baseline.covariate_logl - chisq / 2
+def chisq_and_indices(
+    npar: int, chisq: Array, df: Array, baseline: tuple[Array, Array], n: Array, intervals: bool = True
+) -> Measures:
+    """What every estimator reports, from its χ² and the baseline model's χ² and df. `n` is the mean group size."""
     return {
-        "npar": np.full(len(n), model.npar),
+        "npar": np.full(len(chisq), npar),
         "chisq": chisq,
         "df": df,
         "pvalue": chisq_pvalue(chisq, df),
-        "baseline_chisq": baseline_chisq,
-        "baseline_df": baseline.df,
-        **incremental_fit(chisq, df, baseline_chisq, baseline.df),
-        "logl": logl,
-        "unrestricted_logl": saturated - baseline.covariate_logl,
-        **information_criteria(logl, model.npar, n),
-        **rmsea_measures(chisq, df, n / model.table.groups),
-        "srmr": np.where(solution.converged, srmr(solution), np.nan),
+        "baseline_chisq": baseline[0],
+        "baseline_df": baseline[1],
+        **incremental_fit(chisq, df, *baseline),
+        **rmsea_measures(chisq, df, n, intervals),
     }
 
 
-def information_criteria(logl: Array, npar: int, n: Array) -> Measures:
+def likelihood_criteria(unrestricted: Array, chisq: Array, npar: int, n: Array) -> Measures:
+    logl = unrestricted - chisq / 2
     penalties: dict[str, Array | int] = {"aic": 2, "bic": np.log(n), "abic": np.log((n + 2) / 24)}
-    return {name: -2 * logl + penalty * npar for name, penalty in penalties.items()}
+    criteria = {name: -2 * logl + penalty * npar for name, penalty in penalties.items()}
+    return {"logl": logl, "unrestricted_logl": unrestricted, **criteria}
+
+
+def chisq_of(solution: Solution, df: Array, chisq: Array | None = None) -> Array:
+    """n · F unless it is given: NaN if the fit did not converge, and 0 for the rounding error of a saturated model."""
+    n = solution.moments.n.sum(-1)
+    chisq = np.where(solution.converged, n * solution.discrepancy if chisq is None else chisq, np.nan)
+    return np.where((df == 0) & (chisq < 1e-9 * n), 0.0, chisq)
+
+
+def ml_measures(solution: Solution, intervals: bool = True) -> Measures:
+    """Log-likelihoods are conditional on the fixed covariates. A fit that did not converge has NaN for its measures."""
+    model, moments = solution.model, solution.moments
+    n, saturated, baseline = moments.n.sum(-1), moments.saturated_logl.sum(-1), independence(model, moments)
+    chisq = chisq_of(solution, df := degrees_of_freedom(model, moments))
+    against = np.maximum(2 * (saturated - baseline.logl), 0), baseline.df
+    return {
+        **chisq_and_indices(model.npar, chisq, df, against, n / model.table.groups, intervals),
+        **likelihood_criteria(saturated - baseline.covariate_logl, chisq, model.npar, n),
+        "srmr": np.where(solution.converged, (srmr_by_group(solution) * moments.n).sum(-1) / n, np.nan),
+    }
 
 
 def degrees_of_freedom(model: CompiledModel, moments: Moments) -> Any:
@@ -101,42 +111,19 @@ def incremental_fit(chisq: Array, df: Array, baseline_chisq: Array, baseline_df:
     return {"cfi": cfi, "tli": tli}
 
 
-def rmsea_measures(chisq: Array, df: Array, n: Array) -> Measures:
+def rmsea_measures(chisq: Array, df: Array, n: Array, intervals: bool = True) -> Measures:
     """RMSEA with its 90% interval and test of close fit (Browne and Cudeck 1992). `n` is the mean group size."""
     tested = df > 0
     df = np.where(tested, df, 1.0)
     size = np.where(tested, n * df, np.inf)
-    close = _CLOSE_FIT**2 * n * df
     with np.errstate(all="ignore"):
-        lower, upper = np.sqrt(_noncentralities(chisq, df) / size)
-        return {
-            "rmsea": np.sqrt(np.maximum(chisq - df, 0) / size),
-            "rmsea_ci_lower": lower,
-            "rmsea_ci_upper": upper,
-            "rmsea_pvalue": np.where(tested, 1 - special.chndtr(chisq, df, close), np.nan),
-        }
-
-
-def _noncentralities(chisq: Array, df: Array) -> Array:
-    """(2, b) those at which `chisq` is the 95th and the 5th percentile, or 0 if it is a lower one even at 0.
-
-    Newton's method from the normal approximation; the derivative is half the difference to df + 2.
-    """
-    result = np.where(np.isnan(chisq), np.nan, np.zeros((2, 1)))
-    side, own = np.nonzero(special.chdtr(df, chisq) > _PERCENTILES[:, None])
-    x, df, probability = chisq[own], df[own], _PERCENTILES[side]
-    z = special.ndtri(probability)
-    guess = np.maximum(x - df + 2 * z * z - z * np.sqrt(np.maximum(4 * x - 2 * df + 4 * z * z, 0)), 0)
-    live = np.flatnonzero(x < _EXACT_NONCENTRALITY)
-    for _ in range(50):
-        below = special.chndtr(x[live], df[live], guess[live])
-        step = 2 * (below - probability[live]) / (below - special.chndtr(x[live], df[live] + 2, guess[live]))
-        guess[live] = np.maximum(guess[live] + step, guess[live] / 10)
-        live = live[np.abs(step) > 1e-4 * np.minimum(guess[live], 1) + 1e-9]
-        if not len(live):
-            break
-    result[side, own] = guess
-    return result
+        measures = {"rmsea": np.sqrt(np.maximum(chisq - df, 0) / size)}
+        if intervals:
+            central = special.chdtr(df, chisq) <= _PERCENTILES
+            lower, upper = np.sqrt(np.where(central, 0, special.chndtrinc(chisq, df, _PERCENTILES)) / size)
+            close = np.where(tested, 1 - special.chndtr(chisq, df, _CLOSE_FIT**2 * n * df), np.nan)
+            measures |= {"rmsea_ci_lower": lower, "rmsea_ci_upper": upper, "rmsea_pvalue": close}
+    return measures
 
 
 def residual_moments(solution: Solution) -> tuple[Array, Array]:
@@ -158,8 +145,3 @@ def srmr_by_group(solution: Solution) -> Array:
     seen = ~solution.moments.unseen[..., rows, columns]
     total = (np.where(seen, residuals[..., rows, columns], 0) ** 2).sum(-1) + (means**2).sum(-1)
     return np.sqrt(total / (seen.sum(-1) + seen[..., rows == columns].sum(-1) * solution.model.layout.means))
-
-
-def srmr(solution: Solution) -> Array:
-    n = solution.moments.n
-    return (srmr_by_group(solution) * n).sum(-1) / n.sum(-1)

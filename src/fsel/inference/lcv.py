@@ -8,8 +8,7 @@ LCV = exp(sum of held-out log-likelihoods / number of responses). Higher is bett
     cross_validate_model(model, folds).score.lcv
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -21,59 +20,81 @@ from fsel.algebra.normal import row_terms, summary_logl
 from fsel.algebra.ram import observed_moments
 from fsel.compiler.model import CompiledModel
 from fsel.data.folds import Folds
-from fsel.engine.search import Solution, fit_ml
+from fsel.engine.likelihood import Likelihood
+from fsel.engine.search import fit_model
+from fsel.engine.solution import Solution
 from fsel.stats.moments import Moments
 
 COMPETITIVE = 1.0
 """A score within this percentage of the best is as good for practical purposes."""
 
 
-@dataclass(frozen=True, eq=False)
-class Score:
-    """How well means (k, g, p) and covariances (k, g, p, p), each fitted without one fold, predict that fold.
+class HeldOut:
+    """How well each person's answers were predicted by a fit to the other folds."""
 
-    Everything is NaN if one of the covariance matrices is not positive definite.
-    """
+    rows: Array
+    """(n,) the held-out log-likelihoods, group after group"""
+    answers: Array
+    """(n,) how many answers each of those counts"""
 
-    folds: Folds
-    mean: Array
-    cov: Array
-
-    @cached_property
-    def logl(self) -> float:
-        if self.folds.complete and self.folds.t_df is None:
-            return float(summary_logl(*self.folds.held, self.mean, self.cov).sum())
-        return float(self.rows.sum())
+    def __init__(self, rows: Array, answers: Array) -> None:
+        self.rows, self.answers = rows, answers
 
     @property
-    def lcv(self) -> float:
-        return float(np.exp(self.logl / self.folds.answers.sum()))
+    def logl(self) -> float:
+        return float(self.rows.sum())
 
     @cached_property
-    def rows(self) -> Array:
-        """(n,) each person's held-out log-likelihood, group after group."""
-        folds, parts = self.folds, []
-        for group, (rows, members) in enumerate(zip(folds.sample.rows, folds.members, strict=True)):
-            parts.append(np.empty(len(rows)))
-            for fold, own in enumerate(members):
-                if len(own):
-                    parts[-1][own] = held_out_logl(rows[own], self.mean[fold, group], self.cov[fold, group], folds.t_df)
-        return np.concatenate(parts)
+    def lcv(self) -> float:
+        return float(np.exp(self.logl / self.answers.sum()))
 
     @property
     def se(self) -> float:
         """Of `lcv`, from the spread among people. It ignores that the training sets overlap."""
-        return self.lcv * _ratio_error(self.rows, self.folds.answers)
+        return self.lcv * _ratio_error(self.rows, self.answers)
 
-    def percent_above(self, other: "Score") -> tuple[float, float]:
+    def percent_above(self, other: "HeldOut") -> tuple[float, float]:
         """The percentage by which this score exceeds another on the same folds, and its paired standard error."""
-        return percent_gain(self.rows - other.rows, self.folds.answers)
+        return percent_gain(self.rows - other.rows, self.answers)
+
+
+class Score(HeldOut):
+    """Under normal or t densities with means (k, g, p) and covariances (k, g, p, p), each fitted without one fold.
+
+    Everything is NaN if one of the covariance matrices is not positive definite.
+    """
+
+    def __init__(self, folds: Folds, mean: Array, cov: Array) -> None:
+        self.folds, self.mean, self.cov, self.answers = folds, mean, cov, folds.answers
+
+    @property
+    def logl(self) -> float:
+        if self.folds.complete and self.folds.t_df is None:
+            return float(summary_logl(*self.folds.held, self.mean, self.cov).sum())
+        return super().logl
+
+    @cached_property
+    def rows(self) -> Array:  # type: ignore[override]
+        def logl(rows: Array, fold: int, group: int) -> Array:
+            return held_out_logl(rows, self.mean[fold, group], self.cov[fold, group], self.folds.t_df)
+
+        return by_person(self.folds, self.folds.sample.rows, logl)
+
+
+def by_person(folds: Folds, groups: Sequence[Array], logl: Callable[[Array, int, int], Array]) -> Array:
+    """(n,) from a function of a fold's rows in one group, the fold's number and the group's."""
+    parts = [np.empty(len(rows)) for rows in groups]
+    for group, (rows, members) in enumerate(zip(groups, folds.members, strict=True)):
+        for fold, held in enumerate(members):
+            if len(held):
+                parts[group][held] = logl(rows[held], fold, group)
+    return np.concatenate(parts)
 
 
 class Validation(NamedTuple):
     """A model refitted without each fold. Folds that did not converge are scored where their search ended."""
 
-    score: Score
+    score: HeldOut
     solution: Solution
     """A batch of k."""
 
@@ -112,8 +133,8 @@ def cross_validate_model(model: CompiledModel, folds: Folds, start: Array | None
     """
     folds = folds.select(model.observed)
     if start is None:
-        start = fit_ml(model, folds.sample.moments).values
-    solution = fit_ml(model, folds.training, start if np.isfinite(start).all() else None, thorough=False)
+        start = fit_model(model, Likelihood(folds.sample.moments)).values
+    solution = fit_model(model, Likelihood(folds.training), start if np.isfinite(start).all() else None, thorough=False)
     return Validation(Score(folds, *implied_moments(model, solution.values, folds.training)), solution)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from fsel.algebra.linalg import Array, Index, diagonal
 from fsel.algebra.ram import COVARIANCE, PATH, Directions, Layout, conditional, total_effects
-from fsel.algebra.statistics import residual_slopes
+from fsel.algebra.statistics import derived_slopes
 
 
 class Standardized:
@@ -38,7 +38,7 @@ class Standardized:
             return self._partial_slopes(directions)
         slopes = self._partial_slopes(layout.directions(np.r_[directions.cells, layout.derived]))
         with np.errstate(all="ignore"):
-            following = residual_slopes(layout, self._raw, conditional(layout, self._raw), directions)
+            following = derived_slopes(layout, self._raw, conditional(layout, self._raw), directions)
             slopes = slopes[..., :size] + slopes[..., size:] @ following
         slopes[..., layout.scales, :] = 0
         return slopes

@@ -11,7 +11,7 @@ from fsel.algebra.ram import implied, observed_moments
 from fsel.algebra.row_scores import arranged, row_scores
 from fsel.data.dataset import Dataset
 from fsel.engine.loss import SINGLE_FIT
-from fsel.engine.search import Solution
+from fsel.engine.solution import Solution
 from fsel.inference.errors import information, inverse_information
 
 _TERMS = 8192

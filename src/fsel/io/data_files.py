@@ -15,7 +15,7 @@ from fsel.diagnostics import OptionError
 from fsel.diagnostics.extras import need
 from fsel.diagnostics.ledger import PathLike
 from fsel.io.files import check_target, write_file
-from fsel.render.text import csv_text, inert, printable
+from fsel.io.inert import csv_text, inert, printable
 
 Columns = Mapping[str, Any]
 """Each is an array of numbers, or a list of cells with None for a missing one."""

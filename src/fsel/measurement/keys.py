@@ -1,12 +1,13 @@
 """The scale that each factor stands for: its items, and which of them are reversed."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
 
 from fsel.algebra.linalg import Array, Index, Mask, diagonal
+from fsel.compiler.key import stated_key
 from fsel.compiler.table import ParameterTable
 from fsel.diagnostics import Diagnostic, listing
 from fsel.measurement.implied import Measurement, measurement_of
@@ -24,10 +25,6 @@ class Keyed(NamedTuple):
 
     def reversed(self, names: Sequence[str]) -> list[str]:
         return [names[item] for item in self.items[self.key < 0]]
-
-
-def stated_key(names: Iterable[str], reverse: Collection[str]) -> Array:
-    return np.array([-1.0 if name in reverse else 1.0 for name in names])
 
 
 def members(table: ParameterTable, strengths: Array | None = None, crossed: bool = False) -> dict[str, Index]:

@@ -16,8 +16,8 @@ from scipy import special
 
 from fsel.algebra.linalg import Array, Index, correlations, diagonal, outer
 from fsel.algebra.normal import Z_95
-from fsel.algebra.statistics import with_residuals
-from fsel.engine.search import Solution
+from fsel.algebra.statistics import with_derived
+from fsel.engine.solution import Solution
 from fsel.measurement.implied import Answers, Measurement, measurement_of
 from fsel.measurement.item_analysis import alpha_interval, cronbach_alpha
 from fsel.measurement.keys import Keyed, general_factor, scales_of
@@ -143,7 +143,7 @@ class _Group:
 
     def _shares(self, values: Array, parts: list[tuple[Keyed, Callable[[Measurement, Keyed], Array]]]) -> Array:
         """(b, parts) at values (b, c)."""
-        values = with_residuals(self._table.layout, values) if self._categories else values
+        values = with_derived(self._table.layout, values) if self._categories else values
         model, shares = measurement_of(self._table, values), []
         for scale, part_of in parts:
             part, whole = part_of(model, scale), _among(model.cov, scale.items)

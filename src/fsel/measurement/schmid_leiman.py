@@ -6,8 +6,8 @@ import numpy as np
 
 from fsel.algebra.linalg import Array, diagonal
 from fsel.algebra.ram import all_moments, total_effects
-from fsel.analyses.compare.forms import higher_order_factors
 from fsel.compiler.table import ParameterTable
+from fsel.measurement.hierarchy import higher_order_factors
 
 
 class SchmidLeiman(NamedTuple):

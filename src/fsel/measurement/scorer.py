@@ -10,7 +10,7 @@ from fsel.compiler.key import Range
 from fsel.data.dataset import Dataset
 from fsel.data.ranges import observed_range
 from fsel.diagnostics import DataError, Diagnostic, EstimationError, ModelError, OptionError, listing
-from fsel.engine.search import Solution
+from fsel.engine.solution import Solution
 from fsel.io.table import DataTable
 from fsel.measurement import factor_scores as scores
 from fsel.measurement.factor_scores import Scored

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from fsel.algebra.linalg import Array
-from fsel.analyses.check.text import Json
+from fsel.io.inert import printable
 from fsel.render.diagram.draw import group_numbers, path_diagram
-from fsel.render.document import Plot, prose
+from fsel.render.document import Json, Plot, prose
+from fsel.render.numerals import bounded
 from fsel.render.plots import COLOURS, Figure, drawing
 from fsel.render.sample import group_suffix
-from fsel.render.text import bounded, printable
 
 _MOST_GROUPS = 8
 _MOST_NUMBERED, _MOST_NAMED = 400, 60

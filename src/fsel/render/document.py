@@ -1,11 +1,18 @@
-"""The parts of a paper. All text in them is plain: each file format escapes it as it must."""
+"""`Document`: what a result says, built once. The terminal, the page and the table files are its writers.
 
-from collections.abc import Callable, Iterable, Sequence
+All text in it is plain: each writer escapes it as it must.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from fsel.analyses.check.text import Json
+from fsel.compiler.table import formula_text
+from fsel.diagnostics.spelling import spelled
+from fsel.io.inert import printable
+from fsel.render.numerals import bounded, estimate, number
 from fsel.render.plots import Figure
-from fsel.render.text import bounded, estimate, number, printable
+
+Json = Mapping[str, Any]
 
 
 class Numeral(NamedTuple):
@@ -32,6 +39,10 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[Cell]]
     """A row of one cell is a heading for those below it."""
     note: str = ""
+    legend: str = ""
+    """What a table must add to stand alone in a paper, such as its abbreviations."""
+    shown: int | None = None
+    """The most rows that a terminal shows."""
 
     @property
     def numeric(self) -> list[bool]:
@@ -59,15 +70,38 @@ class Plot(NamedTuple):
     note: str = ""
 
 
+class Passage(NamedTuple):
+    """Paragraphs under a title. Empty ones are passed over."""
+
+    title: str
+    lines: Sequence[str]
+    listed: bool = False
+    """Whether the paragraphs are the entries of a list."""
+    code: bool = False
+    """Whether they are lines of model text, which must not wrap."""
+
+
 class Document(NamedTuple):
     title: str
+    about: Sequence[str] = ()
+    """What was analysed, and how."""
     verdict: str = ""
     findings: Sequence[str] = ()
-    tables: Sequence[Table] = ()
+    parts: Sequence[Table | Passage] = ()
     plots: Sequence[Plot] = ()
     methods: str = ""
-    selected: str = ""
-    """The text of a model that the analysis built."""
+    fault: str = ""
+    """What must go with every number of a faulty result."""
+
+    @property
+    def tables(self) -> list[Table]:
+        """Each with all that it needs to be copied out alone."""
+        tables = (part for part in self.parts if isinstance(part, Table) and part.rows)
+        return [table._replace(note=spelled(prose(self.fault, table.legend, table.note))) for table in tables]
+
+    @property
+    def passages(self) -> list[Passage]:
+        return [part for part in self.parts if isinstance(part, Passage) and any(part.lines)]
 
 
 def text_of(cell: Cell) -> str:
@@ -99,6 +133,10 @@ def share(digits: int) -> Style:
 
 def count(value: float) -> Cell:
     return Numeral(value, f"{value:.0f}" if value == round(value) else number(value, 2))
+
+
+def percent(rate: float) -> Cell:
+    return decimals(1)(100 * rate)
 
 
 def p_value(value: float) -> Cell:
@@ -133,24 +171,33 @@ class Column(NamedTuple):
         return "" if value is None else self.style(value)
 
 
-def tabulate(title: str, rows: Iterable[Json | str], columns: Sequence[Column], note: str = "") -> Table:
+def tabulate(
+    title: str,
+    rows: Iterable[Json | str],
+    columns: Sequence[Column],
+    note: str = "",
+    legend: str = "",
+    shown: int | None = None,
+) -> Table:
     """A row that is a string is a heading. A column with nothing in it is left out."""
     body = [[row] if isinstance(row, str) else [column.cell(row) for column in columns] for row in rows]
     full = [cells for cells in body if len(cells) > 1]
     kept = [place for place in range(len(columns)) if place == 0 or any(cells[place] != "" for cells in full)]
     header = [Symbol(name) if (name := columns[place].header) in _SYMBOLS else name for place in kept]
-    return Table(title, header, [[cells[place] for place in kept] if len(cells) > 1 else cells for cells in body], note)
+    body = [[cells[place] for place in kept] if len(cells) > 1 else cells for cells in body]
+    return Table(title, header, body, note, legend, shown)
+
+
+def grouped(rows: Iterable[Json], key: Callable[[Json], Any]) -> dict[Any, list[Json]]:
+    groups: dict[Any, list[Json]] = {}
+    for row in rows:
+        groups.setdefault(key(row), []).append(row)
+    return groups
 
 
 def under_headings(rows: Iterable[Json], heading: Callable[[Json], str]) -> list[Json | str]:
     """The rows gathered under their headings. An empty heading is not shown."""
-    gathered: dict[str, list[Json]] = {}
-    for row in rows:
-        gathered.setdefault(heading(row), []).append(row)
-    headed: list[Json | str] = []
-    for title, own in gathered.items():
-        headed += [title, *own] if title else own
-    return headed
+    return [row for title, members in grouped(rows, heading).items() for row in (title, *members) if row != ""]
 
 
 def triangle(title: str, names: Sequence[str], cell: Callable[[int, int], Cell], note: str = "") -> Table:
@@ -170,5 +217,9 @@ def correlation_table(
 
 
 def prose(*parts: str) -> str:
-    """Sentences as one paragraph, without the line breaks of a terminal."""
+    """Sentences as one paragraph. Empty ones are passed over."""
     return " ".join(" ".join(parts).split())
+
+
+def parameter_name(row: Json) -> str:
+    return f"{row['lhs']} := {row['rhs']}" if row["op"] == ":=" else formula_text(row["lhs"], row["op"], row["rhs"])

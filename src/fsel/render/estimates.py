@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from fsel.analyses.check.text import Json
 from fsel.render.document import (
     Column,
+    Json,
     Table,
     count,
     decimals,
@@ -16,7 +16,8 @@ from fsel.render.document import (
     tabulate,
     under_headings,
 )
-from fsel.render.text import bounded
+from fsel.render.numerals import bounded
+from fsel.render.wording import estimator_of
 
 _OTHERS = {"~~": "Variances", "~1": "Means and intercepts", "|": "Thresholds", "~*~": "Scaling factors"}
 
@@ -59,14 +60,18 @@ def _table(
     fixed = "An estimate without an interval was fixed, or follows from others." * any(not row["se"] for row in rows)
     residual = "For a variable that is predicted, these are of its residual." * any(row["op"] == "~~" for row in rows)
     note = prose("Std. = completely standardized estimate.", _intervals(fit), fixed, residual)
-    return tabulate(title, headed, (name, *_columns(fit), *more), note)
+    last = (
+        Column("Std. SE", lambda row: None if "rhat" in row else row.get("std_se") or None, share(3)),
+        Column("Label", lambda row: row["label"] * (row["op"] != ":=")),
+    )
+    return tabulate(title, headed, (name, *_columns(fit), *more, *last), legend=note)
 
 
 def _columns(fit: Json) -> Iterator[Column]:
     def limits(row: Json) -> str | None:
         return interval("ci_lower", "ci_upper", lambda end: in_units(end, row["se"]))(row) if row["se"] else None
 
-    bayes = fit["estimator"] == "bayes"
+    bayes = estimator_of(fit).samples_posterior
     yield Column(
         "M" if bayes else "Estimate", lambda row: None if row["est"] is None else in_units(row["est"], row["se"])
     )
@@ -80,7 +85,7 @@ def _columns(fit: Json) -> Iterator[Column]:
 
 
 def _intervals(fit: Json) -> str:
-    if fit["estimator"] == "bayes":
+    if estimator_of(fit).samples_posterior:
         sizes = " ESS = the smaller of the bulk and tail effective sample sizes." * ("rhat" in fit["parameters"][0])
         return f"M and SD are of the posterior; CrI = equal-tailed credible interval.{sizes}"
     if "bootstrap" in fit:

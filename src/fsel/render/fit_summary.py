@@ -1,62 +1,12 @@
 """The fit measures of one model, and the verdict that the usual cut-offs give."""
 
-from fsel.analyses.check.text import Json
 from fsel.diagnostics import listing
-from fsel.render.text import number, p_equals, paragraph, section, table
+from fsel.estimators.base import Estimator
+from fsel.render.document import Json
+from fsel.render.numerals import number, p_equals
 
 _CUTOFFS = {"cfi": (0.95, 0.90), "rmsea": (0.06, 0.08), "srmr": (0.08, 0.10)}
 """For good fit (Hu and Bentler 1999), and for acceptable fit."""
-
-
-def fit_summary(fit: Json) -> str:
-    measures = headline(fit["measures"])
-    if not fit["converged"]:
-        return section(
-            "Fit: NOT CONVERGED", paragraph("The numbers below show where the search stopped. Do not use them.")
-        )
-    word, reasons = verdict(measures)
-    if not fit["admissible"]:
-        word, reasons = f"{word}, but INADMISSIBLE", f"{reasons} Some estimates are impossible: see the warnings."
-    return section(f"Fit: {word}", measure_lines(measures), paragraph(reasons), paragraph(_basis(fit)))
-
-
-def headline(measures: Json) -> Json:
-    """The measures with the one version of each that suits the estimator."""
-    versions = ("_robust", "_scaled") if _leads_with_robust(measures) else ("_scaled",)
-    return {name: measures[next((name + v for v in versions if name + v in measures), name)] for name in measures}
-
-
-def scaling(measures: Json) -> str:
-    """Which versions `headline` takes."""
-    if "chisq_scaled" not in measures:
-        return ""
-    return f"χ² is scaled{' and shifted' * ('chisq_shift' in measures)}, and {_indices_used(measures)}"
-
-
-def _indices_used(measures: Json) -> str:
-    return f"CFI, TLI and RMSEA are the {'robust' if _leads_with_robust(measures) else 'scaled'} versions."
-
-
-def _leads_with_robust(measures: Json) -> bool:
-    """With ordered items the scaled indices are the customary ones, and the robust ones often do not exist."""
-    return measures.get("cfi_robust") is not None and "chisq_shift" not in measures
-
-
-def _basis(fit: Json) -> str:
-    measures = fit["measures"]
-    if "chisq_scaled" not in measures:
-        return "χ² is Browne's residual test, which assumes normal data." if fit["estimator"] == "uls" else ""
-    if measures["chisq_scaling_factor"] is None:
-        return ""
-    text = f"χ² is {number(measures['chisq'])} scaled by {number(measures['chisq_scaling_factor'])}"
-    text += f" and shifted by {number(measures['chisq_shift'])}" if "chisq_shift" in measures else ""
-    text += f"; {_indices_used(measures)}"
-    if "chisq_shift" in measures:
-        text += " The cut-offs were made for continuous items, and tend to be lenient here."
-        if measures.get("cfi_robust") is not None:
-            cfi, rmsea = number(measures["cfi_robust"]), number(measures["rmsea_robust"])
-            text += f" On their footing CFI is {cfi} and RMSEA {rmsea} (robust versions)."
-    return text
 
 
 def verdict(measures: Json) -> tuple[str, str]:
@@ -86,16 +36,35 @@ def _missed(measures: Json, level: int) -> list[str]:
     return missed
 
 
-def measure_lines(m: Json) -> str:
+def measure_lines(m: Json) -> list[str]:
     test = f"χ² = {number(m['chisq'])} on {m['df']} df" + (f", {p_equals(m['pvalue'])}" if m["df"] > 0 else "")
-    interval = f"(90% CI {number(m['rmsea_ci_lower'])} to {number(m['rmsea_ci_upper'])})"
-    lines = [
+    limits = f"(90% CI {number(m['rmsea_ci_lower'])} to {number(m['rmsea_ci_upper'])})"
+    criteria = {"logl": "log-likelihood", "aic": "AIC", "bic": "BIC", "abic": "aBIC"}
+    return [
         f"{test}; {m['npar']} free parameters",
-        f"CFI {number(m['cfi'])}   TLI {number(m['tli'])}   "
-        f"RMSEA {number(m['rmsea'])} {interval}   SRMR {number(m['srmr'])}",
-        "   ".join(f"{label} {number(m[name], 2)}" for name, label in _CRITERIA.items() if m.get(name) is not None),
+        f"CFI {number(m['cfi'])}   TLI {number(m['tli'])}   RMSEA {number(m['rmsea'])} {limits}   "
+        f"SRMR {number(m['srmr'])}",
+        "   ".join(f"{label} {number(m[name], 2)}" for name, label in criteria.items() if m.get(name) is not None),
     ]
-    return table((), ([line] for line in lines if line))
 
 
-_CRITERIA = {"logl": "log-likelihood", "aic": "AIC", "bic": "BIC", "abic": "aBIC"}
+def scaling(estimator: Estimator, measures: Json, figures: bool = False) -> str:
+    """What the test statistic is, and which versions of the indices lead."""
+    if "chisq_scaled" not in measures:
+        return estimator.test_note
+    version, shifted = estimator.leading_version(measures).strip("_"), "chisq_shift" in measures
+    test = f"χ² is scaled{' and shifted' * shifted}, and"
+    if figures and measures["chisq_scaling_factor"] is not None:
+        shift = f" and shifted by {number(measures['chisq_shift'])}" if shifted else ""
+        test = f"χ² is {number(measures['chisq'])} scaled by {number(measures['chisq_scaling_factor'])}{shift};"
+    return f"{test} CFI, TLI and RMSEA are the {version} versions."
+
+
+def leniency(estimator: Estimator, measures: Json) -> str:
+    if not estimator.for_ordered:
+        return ""
+    text = "The cut-offs were made for continuous items, and tend to be lenient here."
+    if measures.get("cfi_robust") is not None:
+        cfi, rmsea = number(measures["cfi_robust"]), number(measures["rmsea_robust"])
+        text += f" On their footing CFI is {cfi} and RMSEA {rmsea} (robust versions)."
+    return text

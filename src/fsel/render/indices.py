@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from fsel.analyses.check.text import Json
-from fsel.render.document import Column, Table, count, decimals, interval, p_value, prose, share, tabulate
-from fsel.render.fit_summary import headline, scaling
-from fsel.render.text import bounded, number, p_equals
+from fsel.estimators.base import Estimator
+from fsel.render.document import Column, Json, Table, count, decimals, interval, p_value, prose, share, tabulate
+from fsel.render.fit_summary import scaling
+from fsel.render.numerals import bounded, number, p_equals
 
 INDEX_COLUMNS = (
     Column("χ²", "chisq", decimals(2)),
@@ -30,21 +30,17 @@ def marked_name(model: Json) -> str:
     return str(model["name"]) + ("" if model.get("admissible", True) else " (inadmissible)")
 
 
-def model_rows(models: Sequence[Json]) -> list[Json]:
-    """Each model's name, with the version of each measure that suits the estimator."""
-    return [{**headline(model["measures"]), "name": marked_name(model)} for model in models]
-
-
-def fit_table(models: Sequence[Json], n: int | None, criteria: bool = True) -> Table:
+def fit_table(estimator: Estimator, models: Sequence[Json], n: int | None, criteria: bool = True) -> Table:
     """Each model has a name and measures."""
     columns = (Column("Model", "name"), *INDEX_COLUMNS, *(_CRITERIA if criteria else ()))
-    note = prose("" if n is None else f"N = {n:,}.", _ABBREVIATIONS, scaling(models[0]["measures"]))
-    return tabulate("Model Fit", model_rows(models), columns, note)
+    rows = [{**estimator.headline(model["measures"]), "name": marked_name(model)} for model in models]
+    legend = prose("" if n is None else f"N = {n:,}.", _ABBREVIATIONS)
+    return tabulate("Model Fit", rows, columns, scaling(estimator, models[0]["measures"]), legend)
 
 
-def fit_sentence(measures: Json) -> str:
+def fit_sentence(m: Json) -> str:
     """As in 'χ²(24) = 85.31, p < .001, CFI = .931, ...', without what is undefined."""
-    m = headline(measures)
+
     parts = [] if m["chisq"] is None else [f"χ²({m['df']:g}) = {number(m['chisq'], 2)}"]
     parts += [] if m["pvalue"] is None else [p_equals(m["pvalue"])]
     for name in ("cfi", "tli", "rmsea", "srmr"):

@@ -1,32 +1,23 @@
 """Sentences that the methods paragraphs share."""
 
-from importlib.metadata import version
-
-from fsel.analyses.check.text import Json
 from fsel.diagnostics import counted, listing
-from fsel.render.document import prose
+from fsel.estimators.base import Estimator
+from fsel.estimators.registry import ML, named
+from fsel.render.document import Json, prose
+from fsel.version import __version__ as __version__
 
-_ESTIMATORS = {
-    "ml": "maximum likelihood",
-    "mlm": "maximum likelihood with robust standard errors and the Satorra–Bentler scaled test statistic (MLM)",
-    "mlr": "maximum likelihood with robust standard errors and the Yuan–Bentler scaled test statistic (MLR)",
-    "gls": "generalized least squares",
-    "uls": "unweighted least squares",
-    "wlsmv": (
-        "diagonally weighted least squares with robust standard errors and a mean- and variance-adjusted test "
-        "statistic (WLSMV)"
-    ),
-    "bayes": "Markov chain Monte Carlo",
-}
 _FIML = "full-information maximum likelihood, which assumes that values are missing at random"
+BY_EM = "estimating the covariances by EM, which assumes that values are missing at random"
+BY_INTEGRATION = "integrating out the missing values, which assumes that they are missing at random"
 
 
 def software() -> str:
-    return f"fsel {version('fsel')}"
+    return f"fsel {__version__}"
 
 
-def estimator(result: Json) -> str:
-    return _ESTIMATORS.get(result["estimator"], result["estimator"].upper())
+def estimator_of(result: Json) -> Estimator:
+    """Results that name none are by maximum likelihood."""
+    return named(result.get("estimator", ML.name), bool(result.get("data", {}).get("ordered")))
 
 
 def sample(data: Json, kept_by: str = _FIML) -> str:
@@ -79,3 +70,16 @@ def fault(result: Json) -> str:
     if not result.get("converged", True):
         return "The estimation did not converge: do not use these numbers."
     return "" if result.get("admissible", True) else "The solution is inadmissible: some estimates are impossible."
+
+
+METHOD_NAMES = {
+    "ml": "maximum likelihood",
+    "pc": "principal components",
+    "pf": "one-step principal factors",
+    "ipf": "iterated principal factors",
+    "uls": "unweighted least squares",
+    "alpha": "alpha factoring",
+    "harris": "Harris components",
+    "image": "image components",
+}
+"""Of extraction."""

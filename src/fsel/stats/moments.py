@@ -36,6 +36,12 @@ class Moments:
         patterns = self.patterns and tuple(self.patterns[member] for member in members)
         return Moments(self.n[members], self.mean[members], self.cov[members], patterns, self.settled)
 
+    def joined(self, others: Sequence["Moments"]) -> "Moments":
+        parts = [self, *others]
+        n, mean, cov = (np.concatenate([getattr(part, name) for part in parts]) for name in ("n", "mean", "cov"))
+        patterns = tuple(groups for part in parts for groups in part.patterns or ()) or None
+        return Moments(n, mean, cov, patterns, all(part.settled for part in parts))
+
     def as_complete(self) -> "Moments":
         """The same means and covariances, as if complete rows had given them."""
         return replace(self, patterns=None)

@@ -1,11 +1,10 @@
 """Parse lavaan's syntax by `grammar/lavaan.lark`."""
 
-import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from lark import Lark, Token, Transformer, UnexpectedToken
+from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 
 from fsel.diagnostics import ModelError, Source, Span, did_you_mean, limits
 from fsel.syntax import lines
@@ -28,13 +27,12 @@ from fsel.syntax.tree import (
     children,
 )
 
-TILDES = str.maketrans(dict.fromkeys("˜∼～", "~"))
-"""What copying from a PDF makes of ~."""
+_OPERATORS = {"MEASURED_BY": "=~", "REGRESSED_ON": "~", "COVARIES": "~~", "THRESHOLD": "|", "SCALE": "~*~"}
 
 
 def parse(source: Source) -> tuple[Statement, ...]:
     """The statements of a model text. Raises a located `ModelError` at the first fault."""
-    feed = _parser().parse_interactive("").parser_state.feed_token
+    feed = _parser().parse_interactive("").feed_token
     for statement in lines.statements(_tokens(source), source):
         if len(statement) > limits.NESTING:
             _refuse_towers(statement, source)
@@ -44,7 +42,7 @@ def parse(source: Source) -> tuple[Statement, ...]:
                 feed(token)
             except UnexpectedToken:
                 raise lines.unexpected_token(statement, position, source) from None
-    statements: tuple[Statement, ...] = feed(Token("$END", ""), is_end=True)
+    statements: tuple[Statement, ...] = feed(Token("$END", ""))
     return statements
 
 
@@ -53,26 +51,11 @@ def _parser() -> Lark:
     return Lark(grammar_text("lavaan"), parser="lalr", lexer="basic", transformer=_Builder())
 
 
-@cache
-def _scanner() -> re.Pattern[str]:
-    """The grammar's terminals in Lark's order of trial, as one pattern. One pass takes a third of its lexer's time."""
-    terminals = sorted(_parser().terminals, key=lambda t: (-t.priority, -t.pattern.max_width, -len(t.pattern.value)))
-    choices = "|".join(f"(?P<{t.name}>{t.pattern.to_regexp()})" for t in terminals if t.name != "SPACE")
-    return re.compile(f"(?:{_parser().get_terminal('SPACE').pattern.to_regexp()})?+(?:{choices}|(?P<OTHER>.)|$)")
-
-
 def _tokens(source: Source) -> Iterator[Token]:
-    line, line_start = 1, 0
-    for match in _scanner().finditer(source.text if source.text.isascii() else source.text.translate(TILDES)):
-        if (kind := match.lastgroup) is None or kind == "COMMENT":
-            continue
-        start = match.start(kind)
-        text = source.text[start : match.end(kind)] if kind in ("QUOTED_NAME", "STRING") else match[kind]
-        if kind == "OTHER":
-            raise lines.unexpected_character(source, line, start - line_start + 1)
-        yield Token(kind, text, start, line, start - line_start + 1)
-        if text == "\n":
-            line, line_start = line + 1, start + 1
+    try:
+        yield from _parser().lex(source.text)
+    except UnexpectedCharacters as error:
+        raise lines.unexpected_character(source, error.line, error.column) from None
 
 
 def _refuse_towers(tokens: list[Token], source: Source) -> None:
@@ -100,7 +83,8 @@ class _Builder(Transformer[Token, Any]):
 
     def formula(self, items: list[Any]) -> Formula:
         left, op, right = items
-        return Formula(read_terms(left, None), str(op), read_terms(right, str(op)), span=op.value)
+        operator = _OPERATORS[op.type]
+        return Formula(read_terms(left, None), operator, read_terms(right, operator), span=op.value)
 
     def definition(self, items: list[Any]) -> Definition:
         left, _, right = items

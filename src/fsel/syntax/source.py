@@ -1,8 +1,12 @@
 """Files that people write, from disk to text."""
 
+import codecs
+import json
 import re
 import unicodedata
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from fsel.diagnostics import FselError, ModelError, Source, limits
 from fsel.diagnostics.ledger import record_input
@@ -22,18 +26,18 @@ def grammar_text(dialect: str) -> str:
 
 
 def decode(content: bytes, name: str, error: type[FselError]) -> str:
-    """Bytes to text, for models, data, priors and studies alike.
+    """Bytes to text, for models, data, priors and studies alike. A byte that is not UTF-8 is read as Windows-1252."""
+    with suppress(UnicodeError):
+        if "\0" not in (text := content.decode(json.detect_encoding(content), "fsel.windows")):
+            return text
+    raise error("not-text", f"{name} is not text in UTF-8, UTF-16 or Windows-1252.", "Save it as UTF-8 text.")
 
-    Names and numbers are not prose, so the library's judgement of how a text reads is kept to one character:
-    the first encoding in which the bytes are valid wins.
-    """
-    from charset_normalizer import from_bytes
 
-    encodings = ["utf_8", "utf_16", "utf_32", "cp1252"]
-    match = from_bytes(content, 1, 1, threshold=100.0, cp_isolation=encodings, preemptive_behaviour=False).best()
-    if match is None or "\0" in (text := str(match)):
-        raise error("not-text", f"{name} is not text in UTF-8, UTF-16 or Windows-1252.", "Save it as UTF-8 text.")
-    return text
+def _as_windows(error: Any) -> tuple[str, int]:
+    return error.object[error.start : error.end].decode("cp1252"), error.end
+
+
+codecs.register_error("fsel.windows", _as_windows)
 
 
 def read_bytes(path: Path, error: type[FselError], most: int = -1) -> bytes:

@@ -4,7 +4,7 @@ from support import M3
 
 import fsel
 from fsel.algebra.ram import observed_moments
-from fsel.compiler.restate import at_prior_means
+from fsel.analyses.compare.bayes import at_prior_means
 from fsel.estimators.null_samples import bollen_stine
 
 pytestmark = pytest.mark.filterwarnings("ignore::fsel.FselWarning")
@@ -84,7 +84,7 @@ def test_turned_rows_have_the_moments_of_the_model(holzinger):
     fit = fsel.compile(SIX["one"]).fit(holzinger)
     drawn = bollen_stine(fit.solution, fit.sample)(400, np.random.default_rng(0))
     implied = observed_moments(fit.solution.model.layout, fit.solution.values[0])[1]
-    assert drawn.cov.mean(0) == pytest.approx(implied, abs=0.03)
+    assert drawn.moments.cov.mean(0) == pytest.approx(implied, abs=0.03)
 
 
 def test_bayes_adds_criteria_and_factors(holzinger):
@@ -105,8 +105,8 @@ def test_bayes_adds_criteria_and_factors(holzinger):
         ({"power": True, "estimator": "mlr"}, "plain maximum likelihood"),
         ({"bayes": True, "estimator": "mlr"}, "cannot go with"),
         ({"bayes": True, "ordered": "all"}, "does not take ordered"),
-        ({"chains": 2}, "without --bayes"),
-        ({"lcv": True, "estimator": "gls"}, "--lcv needs"),
+        ({"chains": 2}, "without bayes=True"),
+        ({"lcv": True, "estimator": "gls"}, "lcv=True needs"),
         ({"estimator": "wlsmv"}, "for ordered items"),
     ],
 )

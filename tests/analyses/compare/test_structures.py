@@ -63,7 +63,7 @@ def test_written_files_give_the_same_fits_and_replace_nothing(run, write, tmp_pa
 
 @pytest.mark.parametrize("text", ["f =~ x1 + x2 + x3", M3 + "speed ~ visual"])
 def test_only_a_measurement_model_of_several_factors_has_structures(holzinger, text):
-    with pytest.raises(fsel.ModelError, match="--structures"):
+    with pytest.raises(fsel.ModelError, match="structures=True"):
         structures(text, holzinger)
 
 

@@ -94,7 +94,7 @@ def test_any_rotation_from_any_start_keeps_the_solution(rotation, method, factor
     standard = (data - data.mean()) / data.std(ddof=0)
     np.testing.assert_allclose(standard.T @ result.scores / len(data), loadings @ correlations, atol=1e-9)
     assert (correlations == np.eye(factors)).all() == (rotation in ("varimax", "quartimax", "equamax", "parsimax"))
-    assert f"{'with' if normalize else 'without'} Kaiser's row weights" in " ".join(str(result).split())
+    assert f"{'with' if normalize else 'without'} Kaiser normalization" in " ".join(str(result).split())
 
 
 @pytest.mark.parametrize(
@@ -186,13 +186,13 @@ def test_a_target_may_be_a_model_or_a_table_and_names_the_factors(run, write):
     ("options", "words"),
     [
         ({"factors": 6}, "at most 5 factors"),
-        ({"factors": 0}, "--factors must be"),
+        ({"factors": 0}, "factors= must be"),
         ({"factors": 7, "method": "pf"}, "finds only"),
         ({"method": "mle"}, "Did you mean ml"),
         ({"method": "alpha", "matrix": "covariance"}, "correlations only"),
-        ({"rotation": "varimax", "power": 4}, "--power would be ignored"),
-        ({"rotation": "oblimin", "orthogonal": True}, "--orthogonal would be ignored"),
-        ({"rotation": "promax", "power": float("nan")}, "--power must be"),
+        ({"rotation": "varimax", "power": 4}, "power= has no effect"),
+        ({"rotation": "oblimin", "orthogonal": True}, "orthogonal= has no effect"),
+        ({"rotation": "promax", "power": float("nan")}, "power= must be"),
         ({"rotation": "target"}, "needs a target"),
         ({"target": CLUSTERS.iloc[1:]}, "leaves out x1"),
         ({"target": CLUSTERS * np.nan}, "does not determine"),

@@ -39,5 +39,5 @@ def test_smoothing_is_reported():
 
 @pytest.mark.parametrize("options", [{"matrix": "covariance"}, {"t_df": 5}, {"exclude": "q1"}])
 def test_refusals(options):
-    with pytest.raises(fsel.OptionError, match="--ordered"):
+    with pytest.raises(fsel.OptionError, match="ordered="):
         fsel.explore(survey(), ordered="q1:q6", **options)

@@ -127,7 +127,7 @@ def test_a_robust_score_test_anticipates_the_difference_test(options):
 def test_the_reference_group_turns_the_differences(holzinger):
     usual, turned = steps(M3, holzinger), steps(M3, holzinger, reference="Grant-White")
     assert list(turned.latent_means.d) == pytest.approx(list(-usual.latent_means.d), abs=1e-4)
-    assert "less those of Grant-White" in str(turned)
+    assert "Each group less Grant-White" in str(turned)
 
 
 def test_a_higher_order_model_keeps_its_top_mean_fixed(holzinger):
@@ -171,9 +171,9 @@ def test_the_command(run):
     [
         (M3, {"group_equal": "loadings"}, "no option group_equal"),
         (M3, {"group_partial": "visual~~speed"}, "no step holds equal"),
-        (M3, {"seed": 1}, "only --bayes draws"),
-        (M3, {"draws": 100}, "without --bayes"),
-        (M3, {"rule": "rmsea"}, "--rule cannot be"),
+        (M3, {"seed": 1}, "only bayes=True draws"),
+        (M3, {"draws": 100}, "without bayes=True"),
+        (M3, {"rule": "rmsea"}, "rule= cannot be"),
         ("x1 ~ x2", {}, "no factor"),
         ("f =~ x1 + x2", {}, "Model configural"),
         (M3.replace("x2", 'c("a", "")*x2'), {}, "some groups only"),

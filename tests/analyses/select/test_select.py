@@ -78,7 +78,7 @@ def test_a_holdout_compares_the_two_models_on_unseen_rows(run, write):
     by_name = {model["name"]: model["measures"] for model in holdout["comparison"]["models"]}
     assert by_name["selected"]["chisq"] == pytest.approx(found.model.fit(unseen).measures["chisq"], abs=1e-4)
     assert holdout["bayes"]["log_bayes_factor"] > 10
-    assert "On the 300 rows held out" in str(found)
+    assert "On 300 further cases held out" in str(found)
 
 
 def test_a_holdout_with_nothing_selected_says_so():

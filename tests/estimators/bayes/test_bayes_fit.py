@@ -1,5 +1,7 @@
 """`fsel fit --estimator bayes` as a user meets it."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,8 +13,8 @@ import fsel
 from fsel.algebra.normal import row_logl
 from fsel.algebra.ram import observed_moments
 from fsel.analyses.compare.bayes import fit_bayes_rivals
-from fsel.analyses.fit.bayes import BayesOptions
 from fsel.estimators.bayes import run as running
+from fsel.estimators.bayes.estimator import SamplerOptions
 from fsel.estimators.bayes.hamiltonian import Hamiltonian
 from fsel.estimators.bayes.psis import pointwise_criteria
 
@@ -55,9 +57,9 @@ def test_by_default_it_samples_until_the_chains_have_mixed(run, write):
 def test_the_report_names_the_sampler_and_the_priors(run, write):
     priors = write("p.toml", "[residuals]\nshape = 11\nscale = 3.5")
     out = run("fit", write("one.fa", ONE), *HOLZINGER[2:], "--draws", 300, "--priors", priors).out
-    assert "Gibbs sampling: 4 chains of 300 draws" in out
-    assert "residuals: inverse gamma, shape 11, scale 3.5" in out
-    assert "loadings: normal, mean 0" in out
+    assert "Gibbs sampling ran 4 chains of 300 draws" in out
+    assert "inverse gamma, shape 11, scale 3.5" in out
+    assert re.search(r"loadings +normal, mean 0", out)
 
 
 def test_chains_that_have_not_mixed_exit_3(run):
@@ -190,7 +192,7 @@ def test_the_predictive_p_is_that_of_replicated_rows(holzinger):
 def test_a_model_against_itself_has_a_log_bayes_factor_of_0(holzinger):
     one, other = bayes(ONE, holzinger), bayes("f =~ x4 + x1 + x6 + x5", holzinger, seed=2)
     models = {name: fit.posterior.target.model for name, fit in (("one", one), ("other", other))}
-    evidence = fit_bayes_rivals(models, one.sample, BayesOptions(draws=500, seed=4)).evidence
+    evidence = fit_bayes_rivals(models, one.sample, SamplerOptions(draws=500), 4).evidence
     pair = evidence.pair("one", "other")
     assert abs(pair.log_bayes_factor) < 4 * pair.log_bayes_factor_se < 0.1
     assert pair.looic_diff_se < 0.02 * one.measures["looic_se"]
@@ -200,8 +202,8 @@ def test_a_model_against_itself_has_a_log_bayes_factor_of_0(holzinger):
 def test_sensitivity_is_the_bayes_factor_under_wider_and_narrower_priors(holzinger):
     texts = {"equal": ONE + "\nf =~ 1*x1", "free": ONE}
     models, rows = {name: fsel.compile(text).compiled for name, text in texts.items()}, bayes(ONE, holzinger).sample
-    options = BayesOptions({"loadings": {"variance": 2}}, draws=300, seed=1)
-    pair = fit_bayes_rivals(models, rows, options).evidence.pair("equal", "free")
+    options = SamplerOptions(priors={"loadings": {"variance": 2}}, draws=300)
+    pair = fit_bayes_rivals(models, rows, options, 1).evidence.pair("equal", "free")
     for variance, found in ((32, pair.log_bayes_factor_wider), (1 / 8, pair.log_bayes_factor_narrower)):
         equal, free = (bayes(text, holzinger, priors={"loadings": {"variance": variance}}) for text in texts.values())
         assert found == pytest.approx(free.measures["log_marginal"] - equal.measures["log_marginal"], abs=0.1)

@@ -9,7 +9,7 @@ from estimators.robust.cases import DATA, DIFFERENCES, FITS, SAME_ORDER, TWO, WI
 from support import by_name
 
 import fsel
-from fsel.estimators import difference_tests as scaled_difference
+from fsel.estimators.difference_tests import satorra_bentler_2010
 
 LAVAAN = json.loads(Path(__file__).with_name("lavaan.json").read_text())
 
@@ -37,6 +37,11 @@ def test_difference(name, general):
     data, options, further, method = DIFFERENCES[name]
     narrow = fsel.compile(TWO).fit(DATA[data](), **options | further).estimation
     wide = fsel.compile(general).fit(DATA[data](), **options).estimation
-    found = getattr(scaled_difference, method.replace(".", "_"))(narrow, wide)
+    found = (
+        satorra_bentler_2010(narrow, wide, wide.estimator.corrections)
+        if "2010" in method
+        else wide.estimator.difference_test(narrow, wide)
+    )
+    assert found.test == method.replace(".", "-")
     assert found.chisq_diff == pytest.approx(LAVAAN["differences"][name], rel=1e-4)
     assert found.df_diff == narrow.measures["df"][0] - wide.measures["df"][0]

@@ -7,7 +7,7 @@ from estimators.robust.cases import ALL, DATA, ITEMS, SCALAR, TWO, cut, skewed, 
 from support import M3, by_name, codes
 
 import fsel
-from fsel.estimators.difference_tests import difference_test, satorra_bentler_2001
+from fsel.estimators.difference_tests import satorra_bentler_2001
 
 MEDIATION = "y1 ~ a*x1\ny2 ~ b*y1 + x1\nab := a*b"
 
@@ -27,8 +27,8 @@ def test_bootstrap_reports_a_seed_that_repeats_it(run, write):
     arguments = "fit", write("model.fa", MEDIATION), write("data.csv", skewed(100)), "--bootstrap", 30
     first = run(*arguments, "--json").json
     seed = first["bootstrap"]["seed"]
-    assert run(*arguments, "--seed", seed, "--json").json == first
-    assert f"seed {seed}" in " ".join(run(*arguments, "--seed", seed).out.split())
+    assert run(*arguments, "seed=", seed, "--json").json == first
+    assert f"seed {seed}" in " ".join(run(*arguments, "seed=", seed).out.split())
 
 
 @pytest.mark.parametrize(
@@ -115,9 +115,9 @@ def test_advice():
     model = fsel.compile(TWO)
     normal = pd.DataFrame(np.random.default_rng(0).multivariate_normal(np.zeros(7), np.eye(7) + 1, 500), columns=ITEMS)
     assert model.fit(normal).advice == model.fit(with_gaps(normal)).advice == []
-    assert "--estimator mlr" in model.fit(skewed()).advice[0]
-    assert "--estimator mlr" in model.fit(DATA["incomplete"]()).advice[0]
-    assert "--ordered" in model.fit(DATA["likert"](), estimator="mlr").advice[0]
+    assert "estimator='mlr'" in model.fit(skewed()).advice[0]
+    assert "estimator='mlr'" in model.fit(DATA["incomplete"]()).advice[0]
+    assert "ordered=" in model.fit(DATA["likert"](), estimator="mlr").advice[0]
     assert model.fit(skewed(), estimator="mlr").advice == model.fit(DATA["likert"](), **ALL).advice == []
 
 
@@ -138,7 +138,7 @@ def test_a_batch_equals_single_fits(options):
 def test_a_negative_scaled_difference_falls_back_to_the_positive_form():
     pair = [fsel.compile(text).fit(skewed(30, 23), estimator="mlr").estimation for text in (TWO, TWO + "y1 ~~ y2")]
     assert np.isnan(satorra_bentler_2001(*pair).chisq_diff)
-    found = difference_test(*pair)
+    found = pair[1].estimator.difference_test(*pair)
     assert found.test == "satorra-bentler-2010"
     assert found.chisq_diff > 0
 
@@ -146,13 +146,13 @@ def test_a_negative_scaled_difference_falls_back_to_the_positive_form():
 @pytest.mark.parametrize(
     ("data", "options", "words"),
     [
-        ("incomplete", {"estimator": "mlm"}, "--missing listwise"),
-        ("incomplete", {"estimator": "gls"}, "--missing listwise"),
+        ("incomplete", {"estimator": "mlm"}, "missing=.listwise."),
+        ("incomplete", {"estimator": "gls"}, "missing=.listwise."),
         ("incomplete", {"missing": "pairwise"}, "for ordered items"),
         ("skewed", {"estimator": "uls", "modindices": True}, "ULS"),
-        ("skewed", {"seed": 1}, "--seed"),
+        ("skewed", {"seed": 1}, "seed="),
         ("skewed", {"bootstrap": 0}, "from 20"),
-        ("skewed", {"reference": "a"}, "needs groups"),
+        ("skewed", {"reference": "a"}, "without groups"),
         ("skewed", {"group": "site", "reference": "zzz"}, "a and b"),
     ],
 )

@@ -6,7 +6,7 @@ from support import by_name, codes
 
 import fsel
 from fsel.algebra.bivariate import joint_cdf
-from fsel.estimators.least_squares import implied_responses
+from fsel.engine.embedding import implied_statistics
 from fsel.stats.gamma import Gamma
 from fsel.stats.ordinal import Polychorics
 from fsel.stats.polychoric import pairwise_logl
@@ -37,10 +37,10 @@ def test_pairwise_likelihood_is_a_distribution_and_skips_gaps():
 
 def test_a_saturated_model_implies_the_sample_responses():
     fit = fsel.compile("f =~ y1 + y2 + y3").fit(DATA["likert"](), ordered="all")
-    thresholds, related = implied_responses(fit.solution)
+    implied = implied_statistics(fit.solution.model, fit.solution.values)[0, 0]
     (sample,) = fit.sample.polychorics()
-    np.testing.assert_allclose(related, sample.correlations, atol=1e-6)
-    np.testing.assert_allclose(thresholds, sample.thresholds, atol=1e-6)
+    wanted = np.r_[np.hstack(sample.thresholds), sample.correlations[np.tril_indices(3, -1)]]
+    np.testing.assert_allclose(np.sort(implied), np.sort(wanted), atol=1e-6)
     assert fit.measures["chisq_scaled"] == 0
     assert "not testable" in str(fit)
 
@@ -159,14 +159,14 @@ def absent_in_one_group():
         (TWO, skewed, ALL, "looks continuous"),
         (TWO, DATA["likert"], {"ordered": "y1,y22"}, "no column y22"),
         (TWO, DATA["likert"], {"estimator": "ml", **ALL}, "wlsmv"),
-        (TWO, DATA["likert"], {"estimator": "wlsmv"}, "--ordered"),
+        (TWO, DATA["likert"], {"estimator": "wlsmv"}, "ordered="),
         (TWO, DATA["likert"], {"missing": "fiml", **ALL}, "pairwise"),
         (TWO, DATA["likert"], {"group": "site", "group_equal": "thresholds"}, "needs ordered items"),
         (TWO, DATA["likert"], {"group": "site", "group_equal": "residuals", **ALL}, "not parameters"),
         (TWO + "y1 | t4", DATA["likert"], ALL, "last threshold is t3"),
         (MIMIC, DATA["likert"], {"ordered": "y1,x2"}, "x2 is a covariate"),
         (MIMIC, lambda: DATA["binary"]().pipe(lambda d: d.assign(x2=d.y1)), ALL, "y1 perfectly"),
-        (TWO, DATA["binary"], {"ordered": "y1,y2"}, "name it in --ordered"),
+        (TWO, DATA["binary"], {"ordered": "y1,y2"}, "name it in ordered="),
     ],
 )
 def test_refusals(model, data, options, words):

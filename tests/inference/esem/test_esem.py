@@ -9,7 +9,8 @@ from support import EXAMPLES, M3, by_name
 import fsel
 from fsel.algebra.ram import observed_moments
 from fsel.engine.likelihood import Likelihood
-from fsel.estimators.registry import fit_loss
+from fsel.engine.search import fit_model
+from fsel.inference.esem import rotated
 from fsel.stats.moments import Moments
 
 LAVAAN = json.loads(Path(__file__).with_name("lavaan_values.json").read_text())
@@ -69,7 +70,10 @@ def test_errors_are_those_of_differentiating_the_whole_estimator(text, holzinger
     steps = 1e-3 * root @ units @ root.T
     moments = Moments(np.full((90, 1), 301.0), np.zeros((90, 1, 9)), np.r_[sigma + steps, sigma - steps][:, None])
     above, below = np.split(
-        fit_loss(model, Likelihood(moments), fit.solution.values[0], thorough=False).values[:, 0], 2
+        rotated(
+            fit_model(model, Likelihood(moments), fit.solution.values[0], thorough=False), fit.solution.values[0]
+        ).values[:, 0],
+        2,
     )
     np.testing.assert_allclose(fit.parameters.se, np.linalg.norm(above - below, axis=0) / 2e-3 / 301**0.5, atol=1e-4)
 
@@ -106,7 +110,7 @@ def test_a_factor_follows_the_key_even_if_most_items_are_reversed(holzinger):
 
 def test_a_general_factor_needs_an_orthogonal_target(holzinger):
     text = 'efa("b")*g =~ x1 ... x9; efa("b")*textual =~ x4 ... x6; efa("b")*speed =~ x7 ... x9'
-    with pytest.raises(fsel.ModelError, match="needs --orthogonal"):
+    with pytest.raises(fsel.ModelError, match="needs orthogonal=True"):
         fsel.compile(text)
     fit = fsel.compile(text, orthogonal=True).fit(holzinger)
     assert fit.measures["chisq"] == pytest.approx(22.897, abs=0.001)
@@ -177,8 +181,8 @@ def test_no_random_intercept_without_reversed_items(holzinger):
 
 def test_the_report_shows_the_matrix_and_the_rotation(run, write):
     done = run("fit", write("m.fa", BLOCK), EXAMPLES / "holzinger.csv", "--rotation", "oblimin")
-    assert "Standardized loadings of the block b" in done.out
-    assert "oblique oblimin" in done.out
+    assert "Standardized Loadings of the Block b" in done.out
+    assert "oblimin (oblique)" in done.out
     assert run("check", write("m.fa", BLOCK), "--json").json["npar"] == 33
 
 

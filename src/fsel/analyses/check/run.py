@@ -1,13 +1,14 @@
 """`fsel.check`: what can be said of models before they are fitted."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from fsel.analyses.check.model import Model
-from fsel.analyses.check.text import rivals_report
-from fsel.analyses.shared import keywords
+from fsel.analyses.check.document import relations_document
+from fsel.analyses.check.model import Model, ModelAndData, compile
+from fsel.analyses.shared.export import frame
 from fsel.analyses.shared.prepare import refuse_idle_rotation
-from fsel.analyses.shared.result import Result, frame, one_thread
+from fsel.analyses.shared.public import Command, models_and_data, public
+from fsel.analyses.shared.result import Result
 from fsel.analyses.shared.rivals import (
     Rivals,
     about,
@@ -20,27 +21,54 @@ from fsel.analyses.shared.rivals import (
 from fsel.comparison.nesting import relations
 from fsel.compiler.footing import same_footing
 from fsel.compiler.model import CompiledModel
+from fsel.compiler.options import ModelOptions
 from fsel.compiler.remedies import identify
-from fsel.data.options import DataOptions
 from fsel.diagnostics import Diagnostic
 from fsel.io.read import Data
+from fsel.options.declaration import switch
+from fsel.render.document import Document
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-@one_thread
-def check(models: Rivals, data: Data = None, **options: Any) -> "Relations":
+class CheckOptions(ModelAndData):
+    formulas: bool = switch("Print the implied covariances in symbols.", offered="command line")
+
+
+@public(ModelAndData, warns=False)
+def check(models: Rivals, data: Data = None, *, options: ModelAndData) -> "Relations":
     """Whether each model is identified, and how each pair is related. Data only supply groups and missing values."""
-    options, named = keywords.given(options), named_models(models)
-    known = (*keywords.MODEL_KEYWORDS, *(() if data is None else keywords.keywords_of(DataOptions)))
-    keywords.refuse_unknown(options, known, "check without data" if data is None else "check")
+    written = named_models(models)
     if data is None:
-        compiled = {name: model.with_options(**options).compiled for name, model in named.items()}
+        ModelOptions.refuse_unknown(options.given, "check without data")
+        compiled = {name: model.under(options).compiled for name, model in written.items()}
         refuse_idle_rotation(list(compiled.values()))
         return Relations(*same_footing(compiled))
-    field = read_candidates(*bind_all(named, data, options)[:3])
-    return Relations(field.models, [*input_notes(named), *field.notes])
+    candidates = read_candidates(*bind_all(written, data, options, fitted=False))
+    return Relations(candidates.models, [*input_notes(written), *candidates.notes])
+
+
+def _command(files: Sequence[str], formulas: bool = False, **options: Any) -> Result:
+    (first, *others), data = models_and_data(files)
+    result: Model | Relations
+    if others:
+        result = check([first, *others], data, **options)
+    else:
+        result = compile(first, **options) if data is None else compile(first).for_data(data, **options)
+        refuse_idle_rotation([result.compiled])
+    for model in result.models.values() if isinstance(result, Relations) else [result]:
+        model.shows_formulas = formulas
+    return result
+
+
+COMMAND = Command(
+    "MODEL [MODEL]... [DATA]",
+    CheckOptions,
+    _command,
+    "With several models, show how each pair is related. With DATA, check them against its columns, "
+    "groups and missing values.",
+)
 
 
 class Relations(Result):
@@ -67,8 +95,8 @@ class Relations(Result):
             "warnings": self.warnings,
         }
 
-    def __str__(self) -> str:
-        return rivals_report(self.to_dict())
+    def document(self, full: bool = False) -> Document:
+        return relations_document(self.to_dict())
 
     def _pair_rows(self) -> list[dict[str, Any]]:
         df = {name: model.df for name, model in self.models.items()}

@@ -1,15 +1,17 @@
 """Bayesian fits of several models to the same rows, and the evidence among them."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
-from fsel.analyses.fit.bayes import BayesFit, BayesOptions, fit_sample
-from fsel.analyses.shared.keywords import seed_or_new
+from fsel.analyses.fit.bayes import BayesFit, fit_sample
 from fsel.comparison.evidence import BayesEvidence, weigh
-from fsel.compiler.model import CompiledModel
+from fsel.compiler.model import CompiledModel, compile_model
+from fsel.compiler.restate import restated
+from fsel.compiler.table import Key
 from fsel.data.dataset import Dataset
-from fsel.diagnostics import Progress
+from fsel.estimators.bayes.estimator import SamplerOptions
+from fsel.estimators.bayes.settings import own_prior
+from fsel.syntax.tree import Setting
 
 
 class BayesRivals(NamedTuple):
@@ -18,11 +20,20 @@ class BayesRivals(NamedTuple):
 
 
 def fit_bayes_rivals(
-    models: Mapping[str, CompiledModel], rows: Dataset, options: BayesOptions, progress: Progress | None = None
+    models: Mapping[str, CompiledModel], rows: Dataset, options: SamplerOptions, seed: int
 ) -> BayesRivals:
-    """Each model is suited to `rows`. All share one seed, so that a model's figures are those of its own fit."""
-    options = replace(options, seed=seed_or_new(options.seed))
-    fits = {
-        name: fit_sample(name, model, rows.select(model.observed), options, progress) for name, model in models.items()
-    }
-    return BayesRivals(fits, weigh({name: fit.posterior for name, fit in fits.items()}, progress=progress))
+    """Each model is made for `rows`. All share one seed, so that a model's figures are those of its own fit."""
+    fits = {name: fit_sample(name, model, rows.select(model.observed), options, seed) for name, model in models.items()}
+    return BayesRivals(fits, weigh({name: fit.posterior for name, fit in fits.items()}, progress=options.progress))
+
+
+def at_prior_means(model: CompiledModel) -> CompiledModel:
+    """Each parameter with a normal prior of its own is fixed at that prior's mean."""
+    values: dict[Key, list[Setting]] = {}
+    for p in model.table.parameters:
+        if p.prior is not None:
+            family, mean, *_ = own_prior(p)
+            if family == "normal":
+                values.setdefault(p[:3], [None] * model.table.groups)[p.group - 1] = float(mean)
+    settings = {key: tuple(own) for key, own in values.items()}
+    return compile_model(list(restated(model.statements, settings)), model.options)

@@ -1,30 +1,37 @@
-"""A comparison of models. The diagram needs the key `preferred`, with the JSON of that model's fit."""
+"""A comparison of models."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
-from fsel.analyses.check.text import Json
-from fsel.analyses.compare.text import TESTS
-from fsel.analyses.fit.bayes_document import criteria_table
+from fsel.comparison.criteria import HIGHER_IS_BETTER
 from fsel.diagnostics import counted, listing
 from fsel.diagnostics.phrases import label
 from fsel.render import wording
 from fsel.render.charts import bars, diagrams
 from fsel.render.document import (
+    Cell,
     Column,
     Document,
+    Json,
+    Passage,
     Plot,
     Table,
     count,
     decimals,
+    grouped,
     lcv_score,
     p_value,
+    percent,
     prose,
     share,
     tabulate,
 )
-from fsel.render.indices import fit_table, marked_name, model_rows
-from fsel.render.sample import sample_lines
+from fsel.render.indices import fit_table, marked_name
+from fsel.render.numerals import bounded
+from fsel.render.posterior import criteria_table
+from fsel.render.relations import findings_of, name_of_test, relation_in_words
+from fsel.render.sample import group_suffix, sample_lines, seed_line
+from fsel.render.wording import estimator_of
 
 _OUTCOMES = {
     "preferred": "Preferred: {}",
@@ -37,30 +44,57 @@ _OUTCOMES = {
 _PLOTTED = ("aic", "bic", "dic", "waic", "looic")
 
 
-def paper(result: Json) -> Document:
+def comparison_document(result: Json, preferred: Json | None) -> Document:
+    """`preferred` is the JSON of that model's fit, for its diagram."""
     models, verdict = result["models"], result["verdict"]
-    preferred = result.get("preferred")
     return Document(
         f"Comparison of {counted(len(models), 'model')}",
-        _OUTCOMES.get(verdict["outcome"], "{}").format(listing(verdict["models"])),
-        [verdict["text"], *_constraints(result), prose(sample_lines(result["data"]))],
+        opening(result),
+        "Verdict. " + _OUTCOMES.get(verdict["outcome"], "{}").format(listing(verdict["models"])),
+        [verdict["text"], *_constraints(result)],
         [
-            fit_table(models, result["n"], criteria=False),
+            fit_table(estimator_of(result), models, result["n"], criteria=False),
             _criteria(result),
             *bayes_tables(result),
-            _pairs(result),
+            _lcv(result),
+            _choices(result),
+            _pairs(result)._replace(shown=0),
+            Passage(
+                "Pairs", [prose(relation_in_words(pair), *findings_of(pair)) for pair in result["pairs"]], listed=True
+            ),
+            *(table for model in models for table in _schmid_leiman(model, result["data"])),
+            *_power(result.get("power")),
         ],
         [*criteria_plots(result), *(diagrams(preferred, f"Path Diagram of {preferred['name']}") if preferred else ())],
         _methods(result),
     )
 
 
-def name_of_test(pair: Json) -> str | None:
-    return (TESTS | {"bootstrap": "parametric bootstrap"}).get(pair["test"], pair["test"])
+def opening(result: Json) -> list[str]:
+    return [
+        f"Estimator: {estimator_of(result).label}{', and Bayes' * _bayesian(result)}.",
+        sample_lines(result["data"]),
+        seed_line(result),
+    ]
 
 
-def bayes_tables(result: Json) -> list[Table]:
-    return [criteria_table(result["models"])] if _bayesian(result) else []
+def bayes_tables(result: Json) -> Iterator[Table]:
+    if not _bayesian(result):
+        return
+    yield criteria_table(result["models"])
+    keys = {"Log BF": "", "MC error": "_se", "Wider": "_wider", "Narrower": "_narrower"}
+    columns = (
+        Column("Models", lambda pair: f"{pair['general']} over {pair['restricted']}"),
+        *(Column(header, f"log_bayes_factor{end}", decimals(2)) for header, end in keys.items()),
+        Column("ΔLOOIC", "looic_diff", decimals(2)),
+        Column("SE", "looic_diff_se", decimals(2)),
+    )
+    yield tabulate(
+        "Bayes Factors",
+        result["pairs"],
+        columns,
+        "Wider and narrower: log BF with the SDs of the loadings' priors times and over 4.",
+    )
 
 
 def criteria_plots(result: Json) -> Iterator[Plot]:
@@ -88,20 +122,120 @@ def _constraints(result: Json) -> Iterator[str]:
         yield from (f"Added to identify {form['name']}: {text}" for text in form["constraints"])
 
 
+def _model_rows(result: Json) -> list[Json]:
+    return [{**model["measures"], "name": marked_name(model)} for model in result["models"]]
+
+
 def _criteria(result: Json) -> Table:
-    columns = [Column("Model", "name"), Column("Parameters", "npar", count)]
-    for key in ("aic", "bic"):
-        columns += [Column(label(key), key, decimals(1)), Column(f"Δ{label(key)}", f"{key}_diff", decimals(1))]
-        columns.append(Column("Weight", f"{key}_weight", share(2)))
-    columns += [Column("LCV", "lcv", lcv_score), Column("% below best", "lcv_percent_below_best", decimals(2))]
-    rows = model_rows(result["models"])
-    note = prose(
-        "Δ = difference from the lowest.",
-        "BIC is at the posterior means." * _bayesian(result),
-        "LCV = likelihood cross-validation; higher is better." * ("lcv" in result),
+    columns = [
+        Column("Model", "name"),
+        Column("Parameters", "npar", count),
+        Column("χ² − df ln n", "bic_chisq", decimals(2)),
+    ]
+    for key in ("aic", "bic", "abic"):
+        columns += [
+            Column(label(key), key, decimals(1)),
+            Column(f"Δ{label(key)}", f"{key}_diff", decimals(1)),
+            Column("Weight", f"{key}_weight", share(2)),
+        ]
+    rows = _model_rows(result)
+    note = "Δ = difference from the lowest." if "bic" in rows[0] else "This is BIC from the test statistic."
+    return tabulate(
+        "Information Criteria",
+        rows * ("bic" in rows[0] or "bic_chisq" in rows[0]),
+        columns,
+        note + " BIC is at the posterior means." * _bayesian(result),
     )
-    known = any(row.get(key) is not None for row in rows for key in ("aic", "lcv"))
-    return tabulate("Information Criteria", rows * known, columns, note)
+
+
+def _lcv(result: Json) -> Table:
+    design = result.get("lcv", {})
+    kind, reach, digits = ("Pairwise Likelihood", "two SEs", 3) if design.get("pairwise") else ("Likelihood", "1%", 2)
+    columns = (
+        Column("Model", "name"),
+        Column("LCV", "lcv", lcv_score),
+        Column("SE", "lcv_se", decimals(5)),
+        Column("% below best", "lcv_percent_below_best", decimals(digits)),
+        Column("SE", "lcv_percent_se", decimals(digits)),
+    )
+    note = (
+        f"In {design.get('folds')} folds; higher is better. The simplest within {reach} of the best: "
+        f"{listing(design.get('simplest', ())) or 'none'}."
+    )
+    return tabulate(f"{kind} Cross-Validation", _model_rows(result) * bool(design), columns, note)
+
+
+def _choices(result: Json) -> Table:
+    names = {model["name"]: marked_name(model) for model in result["models"]}
+    limits = {
+        key: f"{label(key)} {'≥' if key in HIGHER_IS_BETTER else '≤'} {bounded(value)}"
+        for key, value in result["cutoffs"].items()
+    }
+
+    def rows(chosen: Json, name: Callable[[str], str]) -> Iterator[list[Cell]]:
+        return ([name(key), ", ".join(names[model] for model in models) or "none"] for key, models in chosen.items())
+
+    body: list[list[Cell]] = [
+        ["Best-fitting"],
+        *rows(result["best"], label),
+        ["Simplest that passes the cut-off"],
+        *rows(result["threshold"], limits.__getitem__),
+    ]
+    return Table("Choice by Each Criterion", ["Criterion", "Choice"], body)
+
+
+def _schmid_leiman(model: Json, data: Json) -> Iterator[Table]:
+    solution = model.get("schmid_leiman", {"loadings": ()})
+    for group, loadings in grouped(solution["loadings"], lambda row: row["group"]).items():
+        rows = [
+            [
+                row["item"],
+                *("n/a" if v is None else share(3)(v) if v else "" for v in (*row["values"], row["uniqueness"])),
+            ]
+            for row in loadings
+        ]
+        yield Table(
+            f"Schmid-Leiman Solution of {model['name']}{group_suffix(data, group)}",
+            ["Item", *solution["factors"], "Unique"],
+            rows,
+        )
+
+
+def _power(found: Json | None) -> Iterator[Table | Passage]:
+    if not found:
+        return
+    for truth, picks in grouped(found["picks"], lambda row: row["true_model"]).items():
+        rows = [
+            {"name": name, **{pick["criterion"]: pick["rates"][name] for pick in picks}} for name in picks[0]["rates"]
+        ]
+        columns = (
+            Column("Model", "name"),
+            *(Column(label(pick["criterion"]), pick["criterion"], percent) for pick in picks),
+        )
+        usable = f"{picks[0]['usable']:,} of {found['replications']:,} samples had every model converge."
+        tests = (
+            f"The test at {found['alpha']:g} rejects {test['restricted']} in {test['power'] or 0:.0%} of samples; "
+            + (f"n = {test['n_needed']:,} gives 80%." if test["n_needed"] else "no n would give 80%.")
+            for test in found["tests"]
+            if test["general"] == truth
+        )
+        yield tabulate(
+            f"Percent Picked by Each Criterion, Were {truth} True",
+            rows,
+            columns,
+            prose(usable * (picks[0]["usable"] < found["replications"]), *tests),
+        )
+    skipped = f"{listing(found['skipped'])} failed or is inadmissible, and so cannot serve as a population." * bool(
+        found["skipped"]
+    )
+    yield Passage(
+        "",
+        [
+            f"Power is from {found['replications']:,} normal samples of this size from each model's "
+            f"estimates (seed {found['seed']}).",
+            skipped,
+        ],
+    )
 
 
 def _pairs(result: Json) -> Table:
@@ -130,7 +264,7 @@ def _methods(result: Json) -> str:
     samples = max((pair["bootstrap"]["samples"] for pair in pairs if pair.get("bootstrap")), default=0)
     return prose(
         f"We compared {counted(len(names), 'model')} ({listing(names, 20)}), estimated on the same cases by",
-        f"{wording.estimator(result)} in {wording.software()}.",
+        f"{estimator_of(result).description} in {wording.software()}.",
         wording.sample(result["data"]),
         "Whether two models are nested or equivalent was decided from their implied moments (Bentler & Satorra, 2010).",
         f"Pairs were tested at α = {result['alpha']:g} by these tests: {tests}." * bool(tests),

@@ -1,7 +1,6 @@
 """The rival structures of one measurement model, from one factor to bifactor, ESEM and a random intercept."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
@@ -10,12 +9,12 @@ import numpy as np
 from fsel.algebra.linalg import Array
 from fsel.compiler.key import key_directives
 from fsel.compiler.model import CompiledModel, compile_model
-from fsel.compiler.options import SWITCHES, ModelOptions
+from fsel.compiler.options import ModelOptions, switched_on
 from fsel.compiler.remedies import identify
 from fsel.compiler.table import ParameterTable
 from fsel.diagnostics import ModelError, listing
+from fsel.measurement.hierarchy import general_factors, higher_order_factors, indicators_of
 from fsel.measurement.item_analysis import first_component, majority_key
-from fsel.measurement.keys import method_factors
 from fsel.syntax.tree import Directive, Formula, Modifier, Statement, Term
 
 Factors = Mapping[str, tuple[str, ...]]
@@ -29,25 +28,6 @@ class Form(NamedTuple):
     """What was added to identify it, in words."""
 
 
-def indicators_of(table: ParameterTable) -> dict[str, tuple[str, ...]]:
-    """Each factor's indicators, less those whose loading is fixed at 0. A method factor has none."""
-    methods = method_factors(table)
-    loading = {
-        (p.lhs, p.rhs) for p in table.parameters if p.op == "=~" and (p.free or p.value) and p.lhs not in methods
-    }
-    return {f: tuple(name for name in names if (f, name) in loading) for f, names in table.roles.indicators.items()}
-
-
-def general_factors(table: ParameterTable) -> list[str]:
-    """The factors of a bifactor model that cover the items of at least two narrower ones."""
-    items = {factor: set(names) for factor, names in indicators_of(table).items() if names}
-    return [factor for factor, own in items.items() if sum(other < own for other in items.values()) >= 2]
-
-
-def higher_order_factors(table: ParameterTable) -> list[str]:
-    return [factor for factor, names in indicators_of(table).items() if set(names) & set(table.roles.latent)]
-
-
 def rival_structures(model: CompiledModel, related: Array) -> list[Form]:
     """`related` (p, p) holds the items' correlations, whose signs say which way equal loadings point."""
     factors, forms = _first_order(model.table), []
@@ -58,7 +38,7 @@ def rival_structures(model: CompiledModel, related: Array) -> list[Form]:
         statements = [*getattr(writer, name)(), *writer.rest(unrelated=name in ("orthogonal", "bifactor"))]
         keyed = name != "one_factor"  # a key says nothing of how the scales go with each other
         statements += key_directives(reverse if keyed else (), model.options.range, None)
-        options = replace(model.options, orthogonal=False, reverse=model.options.reverse if keyed else ())
+        options = model.options.replace(orthogonal=False, reverse=model.options.reverse if keyed else ())
         forms.append(Form(name, _identified(statements, options), tuple(writer.constraints)))
     return forms
 
@@ -163,8 +143,7 @@ class _FormWriter:
                 if lhs and rhs:
                     yield Formula(lhs, statement.op, rhs)
         yield from (Formula((Term(n),), "~~", (Term(n),)) for n in self._model.observed if n not in self._items)
-        chosen = replace(self._model.options, orthogonal=unrelated)
-        yield from (Directive(switch) for switch in SWITCHES if getattr(chosen, switch))
+        yield from map(Directive, switched_on(self._model.options.replace(orthogonal=unrelated)))
 
     def _unused(self, stem: str) -> str:
         names = (f"{stem}{number or ''}" for number in count())

@@ -8,13 +8,14 @@ import numpy as np
 
 from fsel.algebra.linalg import Array, Mask
 from fsel.analyses.compare.bayes import BayesRivals
-from fsel.analyses.compare.forms import Form, general_factors, higher_order_factors
-from fsel.analyses.compare.options import CompareOptions
+from fsel.analyses.compare.document import comparison_document
+from fsel.analyses.compare.forms import Form
+from fsel.analyses.compare.options import CompareOptions, cutoffs_of
 from fsel.analyses.compare.structures import structure_rows
-from fsel.analyses.compare.text import compare_report
 from fsel.analyses.fit.result import Fit
+from fsel.analyses.shared.export import frame, plain
 from fsel.analyses.shared.prepare import describe_dataset
-from fsel.analyses.shared.result import Result, frame, plain
+from fsel.analyses.shared.result import Result
 from fsel.analyses.shared.rivals import about, relation_row
 from fsel.comparison import criteria
 from fsel.comparison.pairs import Pair
@@ -22,21 +23,19 @@ from fsel.comparison.verdict import Evidence, Verdict, verdict
 from fsel.diagnostics import Diagnostic, FselWarning, counted, listing
 from fsel.diagnostics.phrases import label
 from fsel.estimators.bayes.describe import prior_rules
-from fsel.estimators.pairwise_lcv import PairwiseValidation
 from fsel.inference.lcv import Validation, percent_below_best, simplest_competitive
+from fsel.measurement.hierarchy import general_factors, higher_order_factors
 from fsel.measurement.schmid_leiman import schmid_leiman
-from fsel.render.fit_summary import headline
+from fsel.render.document import Document
 
 if TYPE_CHECKING:
     import pandas as pd
-
-Validations = Mapping[str, Validation | PairwiseValidation]
 
 
 class Extras(NamedTuple):
     """What options add to a comparison."""
 
-    validations: Validations
+    validations: Mapping[str, Validation] | None = None
     forms: Sequence[Form] = ()
     bayes: BayesRivals | None = None
     power: dict[str, Any] | None = None
@@ -53,24 +52,24 @@ class Comparison(Result):
         fits: dict[str, Fit],
         pairs: Sequence[Pair],
         options: CompareOptions,
-        cutoffs: Mapping[str, float],
         seed: int | None,
         notes: Sequence[Diagnostic],
         extras: Extras,
     ) -> None:
-        self.fits, self.seed, self.cutoffs = fits, seed, dict(cutoffs)
+        self.fits, self.seed, self.cutoffs = fits, seed, cutoffs_of(options.cutoffs)
         self._pairs, self._options = pairs, options
-        self._validations, self._forms, self._bayes, self.power = extras
+        validations, self._forms, self._bayes, self.power = extras
+        self._validations = validations or {}
         self.bayes_fits = self._bayes.fits if self._bayes else {}
         self._names, first = list(fits), next(iter(fits.values()))
-        self._sample, self.n = first.sample, first.n
+        self._sample, self.n, self._estimator = first.sample, first.n, first.estimation.estimator
         judged = self.bayes_fits or fits
         self._converged = {name: fit.posterior.mixed for name, fit in self.bayes_fits.items()}
         self._converged = self._converged or {name: fit.converged for name, fit in fits.items()}
         self._admissible = {name: fit.admissible for name, fit in judged.items()}
         self._measures = self._collected()
-        self._measures |= self._weights() | (self._lcv() if options.lcv else {})
-        self._headline = headline(self._measures)
+        self._measures |= self._weights() | ({} if validations is None else self._lcv())
+        self._headline = self._estimator.headline(self._measures)
         usable, npar = np.array(list(self._converged.values())), self._measures["npar"]
         ties = npar if options.ties == "simpler" else None
         self.best = {
@@ -80,7 +79,7 @@ class Comparison(Result):
         }
         self.threshold = {
             name: self._named(criteria.threshold_choice(name, self._headline[name], npar, cutoff))
-            for name, cutoff in cutoffs.items()
+            for name, cutoff in self.cutoffs.items()
         }
         self.verdict = self._verdict()
         self.diagnostics = (*notes, *self._sample.notes, *self._about_fits(), *self._about_choices())
@@ -104,7 +103,7 @@ class Comparison(Result):
 
     def to_dict(self) -> dict[str, Any]:
         result: dict[str, Any] = {
-            "estimator": self._options.estimator,
+            "estimator": self._estimator.name,
             "ranked_by": self._leading,
             "n": self.n,
             "seed": self.seed,
@@ -129,8 +128,11 @@ class Comparison(Result):
             result["structures"] = structure_rows(self._forms)
         return plain(result)  # type: ignore[no-any-return]
 
-    def __str__(self) -> str:
-        return compare_report(self.to_dict())
+    def document(self, full: bool = False) -> Document:
+        preferred = (
+            self.fits[self.verdict.models[0]].to_dict() if full and self.verdict.outcome == "preferred" else None
+        )
+        return comparison_document(self.to_dict(), preferred)
 
     def _named(self, chosen: Mask) -> list[str]:
         """The models chosen, with every converged model that is equivalent to one of them."""

@@ -4,51 +4,56 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from fsel.analyses.check.model import Model, ModelLike, compile
-from fsel.analyses.shared import keywords
+from fsel.analyses.check.model import Model, ModelAndData, compile
 from fsel.analyses.shared.outputs import claim
-from fsel.analyses.shared.result import Result, keeps_inputs, warn
+from fsel.analyses.shared.public import Command, public
+from fsel.analyses.shared.result import PlainResult
+from fsel.analyses.shared.written import ModelLike
 from fsel.compiler.mplus_printer import mplus_input
+from fsel.compiler.options import ModelOptions
 from fsel.diagnostics import Diagnostic, OptionError, listing
 from fsel.diagnostics.ledger import PathLike
+from fsel.diagnostics.spelling import flag
 from fsel.io.data_files import check_model_target
 from fsel.io.files import write_file
 from fsel.io.read import Data
+from fsel.options.declaration import option
 from fsel.syntax.mplus.setup import Setup
 
-SYNTAXES = ("lavaan", "mplus")
+
+class ConvertOptions(ModelAndData):
+    to: str | None = option(
+        "The syntax to write. By default, the one that the model is not in.", choices=("lavaan", "mplus")
+    )
+    out: PathLike | None = option("Also save the text in this file.")
 
 
-@keeps_inputs
-def convert(
-    model: ModelLike,
-    data: Data = None,
-    *,
-    to: str | None = None,
-    out: PathLike | None = None,
-    **options: Any,
-) -> "Conversion":
-    """Write a model in Mplus's syntax if it is in lavaan's, and the other way round, or as `to` says.
-
-    The options are those of `fsel.compile`, and go into the text. `out` is a file to save it in.
-    With `data`, the model is written as it would be fitted to them, with their groups and thresholds.
-    """
-    options = keywords.given(options)
-    compiled = compile(model, **options) if data is None else compile(model).for_data(data, **options)
-    to = ("lavaan" if compiled.script else "mplus") if to is None else str(to).lower()
-    keywords.choose("to", to, SYNTAXES)
-    if to == "lavaan" and (lost := [name for name in options if name in keywords.MODEL_KEYWORDS]):
-        cause = f"{keywords.flag(lost[0])} would be ignored in a conversion to lavaan's syntax."
+@public(ConvertOptions)
+def convert(model: ModelLike, data: Data = None, *, options: ConvertOptions) -> "Conversion":
+    """Write a model in the other syntax. With `data`, it is written with their groups and thresholds."""
+    chosen = options.subset(ModelAndData).given
+    compiled = compile(model, **chosen) if data is None else compile(model).for_data(data, **chosen)
+    to = options.to or ("lavaan" if compiled.script else "mplus")
+    if to == "lavaan" and (lost := list(options.subset(ModelOptions).given)):
+        cause = f"{flag(lost[0])} would be ignored in a conversion to lavaan's syntax."
         raise OptionError("ignored-option", cause, "Give it when you fit the model.")
     result = _to_lavaan(compiled, data is not None) if to == "lavaan" else _to_mplus(compiled)
-    if out is not None:
-        claim("out", out, partial(check_model_target, syntax=to))
-        write_file(out, result.text)
-    warn(result.diagnostics)
+    if options.out is not None:
+        claim("out", options.out, partial(check_model_target, syntax=to))
+        write_file(options.out, result.text)
     return result
 
 
-class Conversion(Result):
+COMMAND = Command(
+    "MODEL [DATA]",
+    ConvertOptions,
+    convert,
+    "With DATA, the model gets the groups and thresholds of the data.",
+    publishes=False,
+)
+
+
+class Conversion(PlainResult):
     def __init__(self, name: str, syntax: str, text: str, renamed: dict[str, str], notes: Iterable[Diagnostic]) -> None:
         self.name, self.syntax, self.text, self.renamed, self.diagnostics = name, syntax, text, renamed, tuple(notes)
 
@@ -85,7 +90,7 @@ def _to_lavaan(model: Model, bound: bool) -> Conversion:
 
 
 def _advice(setup: Setup, bound: bool) -> Iterator[str]:
-    flags = [keywords.flag(name) + ("" if value is True else f" {value}") for name, value in setup.options.items()]
+    flags = [flag(name) + ("" if value is True else f" {value}") for name, value in setup.options.items()]
     if setup.grouping:
         flags.append(f"--group {setup.grouping} --reference {min(setup.groups.values()):g}")
     if flags:

@@ -1,20 +1,23 @@
 """`fsel.describe`: item analysis before any model is fitted."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fsel.algebra.linalg import Array, Index, correlations
-from fsel.analyses.check.model import ModelLike, compile
-from fsel.analyses.describe.text import describe_report
-from fsel.analyses.shared import keywords
-from fsel.analyses.shared.items import ItemOptions, sample_notes
+from fsel.analyses.describe.document import description_document
+from fsel.analyses.shared.export import frame, plain, records
+from fsel.analyses.shared.items import ColumnOptions, sample_notes
 from fsel.analyses.shared.prepare import describe_dataset, require_key_fits
-from fsel.analyses.shared.result import Result, frame, one_thread, plain, records, warn
-from fsel.compiler.options import ModelOptions
+from fsel.analyses.shared.public import Command, public
+from fsel.analyses.shared.result import Result
+from fsel.analyses.shared.written import ModelLike, WrittenModel
+from fsel.compiler.key import stated_key
+from fsel.compiler.options import ItemOptions
 from fsel.compiler.table import ParameterTable
 from fsel.data.categories import find_categories
 from fsel.data.dataset import Dataset
@@ -25,66 +28,71 @@ from fsel.data.reading import Variables, read_dataset
 from fsel.diagnostics import DataError, Diagnostic, ModelError, OptionError, listing
 from fsel.io.cells import label_of
 from fsel.io.read import Data, open_table
-from fsel.io.table import DataTable
 from fsel.measurement import item_analysis as analysis
-from fsel.measurement.keys import Keyed, against_the_key, members, stated_key, turned_scales, with_oriented_total
+from fsel.measurement.keys import Keyed, against_the_key, members, turned_scales, with_oriented_total
+from fsel.render.document import Document
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_KEY_KEYWORDS = ("reverse", "range", "ordered")
-_ROW_KEYWORDS = ("missing", "na", *keywords.ROW_KEYWORDS)
 ALL_ITEMS = "all items"
 
 
 @dataclass(frozen=True)
 class _Plan:
     names: tuple[str, ...]
-    options: ModelOptions
+    options: ItemOptions
     table: ParameterTable | None = None
 
 
-@one_thread
-def describe(data: Data, model: ModelLike | None = None, **options: Any) -> "Description":
-    """Describe the items, the scales that a model makes of them, and whether they are worth factoring.
+class DescribeOptions(ColumnOptions, ItemOptions, DataOptions, without=("group", "reference", "cov", "n")):
+    pass
 
-    Options: items and exclude (without a model), reverse, range, ordered, missing, na, where and part.
-    """
-    options = keywords.given(options)
-    choosing = keywords.keywords_of(ItemOptions) if model is None else []
-    where = "describe" if model is None else "describe with a model"
-    keywords.refuse_unknown(options, [*choosing, *_KEY_KEYWORDS, *_ROW_KEYWORDS], where)
-    table, reading = open_table(data), keywords.pick(DataOptions, options)
-    if reading.missing == "pairwise":
+
+@public(DescribeOptions)
+def describe(data: Data, model: ModelLike | None = None, *, options: DescribeOptions) -> "Description":
+    """Describe the items, the scales that a model makes of them, and whether they are worth factoring."""
+    options.validate()
+    table, reading = open_table(data), options.subset(DataOptions)
+    if options.missing == "pairwise":
         raise OptionError("ignored-option", "describe keeps rows with missing values by EM.", "Use fiml or listwise.")
-    plan = _without_model(table, reading, options) if model is None else _with_model(model, options)
+    if model is None:
+        plan = _Plan(
+            choose_items(table, options.items, options.exclude, reading, stated_range=bool(options.range)), options
+        )
+    else:
+        plan = _with_model(model, options)
     scales = (
         [plan.names]
         if plan.table is None
-        else [[plan.table.roles.observed[i] for i in own] for own in members(plan.table).values()]
+        else [[plan.table.roles.observed[i] for i in items] for items in members(plan.table).values()]
     )
     sample = read_dataset(table, Variables(plan.names, scales, range=plan.options.range), reading)
     require_key_fits(plan.options, plan.names, sample)
-    result = Description(sample, plan)
-    warn(result.diagnostics)
-    return result
+    return Description(sample, plan)
 
 
-def _without_model(table: DataTable, reading: DataOptions, options: Mapping[str, Any]) -> _Plan:
-    chosen = keywords.pick(ItemOptions, options)
-    names = choose_items(table, chosen.items, chosen.exclude, reading, stated_range=bool(chosen.range))
-    return _Plan(names, keywords.pick(ModelOptions, options))
+def _command(files: Sequence[str], **options: Any) -> Result:
+    if len(files) > 2:
+        raise OptionError("bad-option", "Name the data, or a model and the data.")
+    return describe(files[-1], Path(files[0]) if len(files) == 2 else None, **options)
 
 
-def _with_model(model: ModelLike, options: Mapping[str, Any]) -> _Plan:
-    compiled = compile(model).with_options(**options).compiled
+COMMAND = Command(
+    "[MODEL] DATA", DescribeOptions, _command, "MODEL says which items make up each scale. It is not fitted."
+)
+
+
+def _with_model(model: ModelLike, options: DescribeOptions) -> _Plan:
+    ItemOptions.refuse_unknown(options.subset(ColumnOptions).given, "describe with a model")
+    compiled = WrittenModel.read(model, options).compiled
     roles = compiled.table.roles
     if len(roles.items) < 2:
         raise ModelError("no-factors", "The model has no scale to describe.", "Give a factor two items or more.")
     if block := next((b for b in roles.blocks if not b.assigns and len(b.factors) > 1), None):
         cause = f"The block {block.name} does not say which items make up which scale."
         raise ModelError("no-factors", cause, "Write a line for each scale, or leave the model out.", block.span)
-    return _Plan(roles.items, replace(compiled.options, ordered=tuple(compiled.table.thresholds)), compiled.table)
+    return _Plan(roles.items, compiled.options.replace(ordered=tuple(compiled.table.thresholds)), compiled.table)
 
 
 def _scale_items(table: ParameterTable | None, cov: Array) -> dict[str, Index]:
@@ -147,8 +155,8 @@ class Description(Result):
         }
         return plain(result)
 
-    def __str__(self) -> str:
-        return describe_report(self.to_dict())
+    def document(self, full: bool = False) -> Document:
+        return description_document(self.to_dict())
 
     @property
     def _stated(self) -> bool:

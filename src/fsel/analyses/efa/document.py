@@ -1,38 +1,65 @@
 """An exploratory factor analysis."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
-from fsel.analyses.check.text import Json
-from fsel.analyses.efa.text import METHOD_NAMES, SALIENT
-from fsel.diagnostics import counted
+from fsel.diagnostics import counted, listing
+from fsel.estimators.registry import ML
 from fsel.render import wording
 from fsel.render.charts import heat_map
-from fsel.render.document import Cell, Document, Numeral, Plot, Table, correlation_table, decimals, prose, share
+from fsel.render.document import (
+    Cell,
+    Document,
+    Json,
+    Numeral,
+    Passage,
+    Plot,
+    Table,
+    correlation_table,
+    decimals,
+    prose,
+    share,
+)
+from fsel.render.fit_summary import measure_lines
 from fsel.render.indices import fit_sentence, fit_table
+from fsel.render.numerals import bounded, number, p_equals
 from fsel.render.plots import COLOURS, Figure, drawing
-from fsel.render.sample import sample_lines
-from fsel.render.text import bounded
+from fsel.render.sample import item_lines
+from fsel.render.wording import METHOD_NAMES
 
-KEPT_BY = "estimating the covariances by EM, which assumes that values are missing at random"
+SALIENT = 0.3
 
 
-def paper(result: Json) -> Document:
+def efa_document(result: Json) -> Document:
     factors, measures = result["factors"], result["measures"]
     explained = f"{sum(factor['share'] for factor in result['variance']):.1%} of the variance"
-    tables = [_pattern(result)]
+    parts: list[Table | Passage] = [_pattern(result)]
     if result["rotation"]["oblique"]:
-        tables.append(correlation_table("Factor Correlations", factors, result["factor_correlations"]))
+        parts.append(correlation_table("Factor Correlations", factors, result["factor_correlations"]))
+    fit = [f"Root mean square residual correlation {number(measures['rmsr'])}."]
     if tested := "chisq" in measures:
-        tables.append(fit_table([{**result, "name": counted(len(factors), "factor")}], result["n"]))
-    fit = f"The solution gave {fit_sentence(measures)}." if tested else ""
+        parts.append(
+            fit_table(ML, [{**result, "name": counted(len(factors), "factor")}], result["n"])._replace(shown=0)
+        )
+        corrected = (
+            f"With Bartlett's correction, χ² = {number(measures['chisq_bartlett'])}, "
+            f"{p_equals(measures['pvalue_bartlett'])}."
+        )
+        fit = [*measure_lines(measures), corrected * (measures["df"] > 0), *fit]
     loadings = np.array([row["values"] for row in result["loadings"]], dtype=float)
+    verdict = f"{counted(len(factors), 'factor')}, with {explained}" + ", but INADMISSIBLE" * bool(result["heywood"])
     return Document(
         "Exploratory factor analysis",
-        f"{counted(len(factors), 'factor')}, with {explained}" if result["converged"] else "Not converged",
-        [wording.fault(result), _how(result), fit, prose(sample_lines(result["data"]))],
-        tables,
+        item_lines(result),
+        verdict if result["converged"] else "NOT CONVERGED",
+        [
+            wording.fault(result),
+            f"Heywood case in {listing(result['heywood'])}." * bool(result["heywood"]),
+            _how(result),
+        ],
+        [*parts, Passage("Fit", fit * result["converged"]), _rivals(result["rotation"]["optima"])],
         [
             Plot("Loadings", partial(heat_map, loadings, result["items"], factors, 1.0, "Standardized loading")),
             Plot(
@@ -43,12 +70,29 @@ def paper(result: Json) -> Document:
         ],
         prose(
             f"An exploratory analysis of {counted(len(result['items']), 'item')} was run in {wording.software()}.",
-            wording.sample(result["data"], KEPT_BY),
+            wording.sample(result["data"], wording.BY_EM),
             _how(result),
             f"The solution accounted for {explained}.",
-            fit,
+            f"The solution gave {fit_sentence(measures)}." if tested else "",
             wording.fault(result),
         ),
+        wording.fault(result),
+    )
+
+
+def _rivals(optima: Sequence[Json]) -> Passage:
+    moves = [
+        "shown above",
+        *(f"moves {listing(optimum['moved'])}" if optimum["moved"] else "no item moves" for optimum in optima[1:]),
+    ]
+    lines = [
+        f"criterion {optimum['criterion']:.5g}, from {counted(optimum['starts'], 'start')}: {move}"
+        for optimum, move in zip(optima, moves, strict=False)
+    ]
+    return Passage(
+        "Rival optima of the rotation (lower is better; --json has their loadings)",
+        lines * (len(optima) > 1),
+        listed=True,
     )
 
 
@@ -77,11 +121,9 @@ def _pattern(result: Json) -> Table:
     ]
     rows.append(["Variance", *(decimals(2)(factor["explained"]) for factor in result["variance"]), ""])
     rows.append(["% of total", *(decimals(1)(100 * factor["share"]) for factor in result["variance"]), ""])
-    note = prose(
-        f"N = {result['n']:,}.", _how(result), "Loadings are standardized; those of .30 or more in size are bold."
-    )
+    note = "Loadings are standardized; those of .30 or more in size are marked."
     title = "Factor Pattern" if result["rotation"]["oblique"] else "Factor Loadings"
-    return Table(title, ["Item", *result["factors"], "Communality"], rows, note)
+    return Table(title, ["Item", *result["factors"], "Communality"], rows, note, f"N = {result['n']:,}. {_how(result)}")
 
 
 def _scree(eigenvalues: list[float], factors: int) -> Figure:

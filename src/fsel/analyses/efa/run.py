@@ -1,8 +1,7 @@
 """`fsel.efa`: one exploratory solution."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -12,90 +11,94 @@ import numpy as np
 from fsel.algebra.linalg import Array
 from fsel.algebra.rotation.criteria import GEOMIN_EPSILON
 from fsel.algebra.rotation.methods import ROTATIONS, Optimum, Rotation, rotate
-from fsel.analyses.efa.text import efa_report
-from fsel.analyses.shared import keywords
-from fsel.analyses.shared.items import MOST_FACTORS, check_extraction, item_sample, sample_notes
+from fsel.analyses.efa.document import efa_document
+from fsel.analyses.shared.export import frame, plain, records
+from fsel.analyses.shared.items import MOST_FACTORS, FactoringOptions, item_sample, sample_notes
 from fsel.analyses.shared.prepare import describe_dataset
-from fsel.analyses.shared.result import Result, frame, one_thread, plain, records, warn
+from fsel.analyses.shared.public import Command, public
+from fsel.analyses.shared.result import Result
+from fsel.analyses.shared.written import WrittenModel
 from fsel.data.dataset import Dataset
 from fsel.data.latent import as_latent
 from fsel.diagnostics import DataError, Diagnostic, EstimationError, OptionError, counted, listing
 from fsel.io.read import Data, open_table
 from fsel.measurement.dimension import eigenvalues
-from fsel.measurement.efa.extraction import extract_best, most_factors
-from fsel.measurement.efa.summary import likelihood_measures, regression_scores, residual_measures
+from fsel.measurement.efa.extraction import METHODS, extract_best, most_factors
+from fsel.measurement.efa.summary import likelihood_measures, residual_measures, standard_measurement
+from fsel.measurement.factor_scores import linear_scores, regression_weights
+from fsel.options.declaration import When, option, switch
+from fsel.options.values import Bounds
+from fsel.render.document import Document
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_MOST_STARTS = 10_000
 _OPTIMA_SHOWN = 10
 
 
-@dataclass(frozen=True)
-class EfaOptions:
-    factors: int = 0
-    method: str = "ml"
-    matrix: str = "correlation"
-    rotation: str = "oblimin"
-    normalize: bool = False
-    """Counts only if it is given; else the rotation's custom applies."""
-    power: float = 3.0
-    epsilon: float = GEOMIN_EPSILON
-    orthogonal: bool = False
-    target: Any = None
-    starts: int = 100
-    seed: int | None = None
+def _with(applies: Callable[[str], bool]) -> When:
+    return When(
+        lambda options: applies(options.rotation_in_use),
+        "with this rotation",
+        "Leave it out, or choose another --rotation.",
+    )
 
-    def __post_init__(self) -> None:
-        check_extraction(self.method, self.matrix)
-        keywords.choose("rotation", self.rotation, ROTATIONS)
-        ranges = {"factors": (1, MOST_FACTORS), "power": (1, 10), "epsilon": (1e-5, 1), "starts": (1, _MOST_STARTS)}
-        for name, (low, high) in ranges.items():
-            if not low <= getattr(self, name) <= high:
-                remedy = "fsel explore helps to choose it." if name == "factors" else ""
-                raise OptionError("bad-option", f"{keywords.flag(name)} must be from {low:g} to {high:,}.", remedy)
+
+class EfaOptions(FactoringOptions):
+    factors: int | None = option(
+        "How many factors to extract.", bounds=Bounds(1, MOST_FACTORS), hint="fsel explore helps to choose it."
+    )
+    method: str = option("The extraction.", "ml", choices=METHODS)
+    rotation: str | None = option("By default oblimin, or target if there is one.", choices=ROTATIONS)
+    normalize: bool | None = option(
+        "Kaiser's row weights. By default off for oblimin, geomin and target.", when=_with(lambda name: name != "none")
+    )
+    power: float = option("For promax.", 3.0, bounds=Bounds(1, 10), when=_with(lambda name: name.startswith("promax")))
+    epsilon: float = option(
+        "For geomin.", GEOMIN_EPSILON, bounds=Bounds(1e-5, 1), when=_with(lambda name: name == "geomin")
+    )
+    orthogonal: bool = switch(
+        "Keep geomin or target factors uncorrelated.", when=_with(lambda name: name in ("geomin", "target"))
+    )
+    target: Any = option(
+        "A model (.fa) or a table of loadings to rotate towards.",
+        metavar="FILE",
+        when=_with(lambda name: name == "target"),
+    )
+    starts: int = option(
+        "Starts of the rotation.", 100, bounds=Bounds(1, 10_000), when=_with(lambda name: name != "none")
+    )
+
+    @property
+    def rotation_in_use(self) -> str:
+        return self.rotation or ("oblimin" if self.target is None else "target")
+
+    def validate(self) -> None:
+        super().validate()
+        self.check_method(self.method)
         if self.rotation == "target" and self.target is None:
             raise OptionError("missing-option", "Target rotation needs a target.", "Give its file with --target.")
 
 
-@one_thread
-def efa(data: Data, factors: int | None = None, **options: Any) -> "Efa":
-    """Extract factors from a path or DataFrame, and rotate them.
-
-    Options: items, exclude, ordered, method, matrix, rotation, normalize, power, epsilon, orthogonal, target, starts,
-    seed, and missing, na, cov and n as for a fit.
-    """
-    options = keywords.given({"factors": factors, **options})
-    if "target" in options:
-        options.setdefault("rotation", "target")
-    chosen = keywords.pick(EfaOptions, options)
-    _refuse_idle(options, chosen.rotation)
-    sample = item_sample(data, options, EfaOptions, "efa")
-    if chosen.factors > (most := most_factors(len(sample.names), chosen.method)):
-        cause = f"{len(sample.names)} items determine at most {counted(most, 'factor')} by {chosen.method}."
+@public(EfaOptions)
+def efa(data: Data, factors: int | None = None, *, options: EfaOptions) -> "Efa":
+    """Extract factors from a path or DataFrame, and rotate them."""
+    options = options.replace(factors=factors)
+    if (factors := options.factors) is None:
+        raise OptionError(
+            "bad-option", "Say how many factors to extract, with --factors.", "fsel explore helps to choose it."
+        )
+    options.validate()
+    sample = item_sample(data, options)
+    if factors > (most := most_factors(len(sample.names), options.method)):
+        cause = f"{len(sample.names)} items determine at most {counted(most, 'factor')} by {options.method}."
         raise OptionError("too-many-factors", cause, "Ask for fewer, or add items.")
-    labels, target = ((), None) if chosen.target is None else _target(chosen.target, sample.names, chosen.factors)
-    normalize = chosen.normalize if "normalize" in options else None
-    settings = chosen.power, chosen.epsilon, chosen.orthogonal, target, chosen.starts
-    rotation = Rotation(chosen.rotation, normalize, *settings, keywords.seed_or_new(chosen.seed))
-    result = Efa(sample, chosen, rotation, labels)
-    warn(result.diagnostics)
-    return result
+    labels, target = ((), None) if options.target is None else _target(options.target, sample.names, factors)
+    settings = options.normalize, options.power, options.epsilon, options.orthogonal, target, options.starts
+    return Efa(sample, factors, options, Rotation(options.rotation_in_use, *settings, options.seed_in_use), labels)
 
 
-def _refuse_idle(options: Mapping[str, Any], rotation: str) -> None:
-    applies = {
-        "power": rotation.startswith("promax"),
-        "epsilon": rotation == "geomin",
-        "orthogonal": rotation in ("geomin", "target"),
-        "target": rotation == "target",
-        "starts": rotation != "none",
-    }
-    idle = [name for name, used in applies.items() if name in options and not used]
-    if idle := idle + ["normalize"] * bool(rotation == "none" and options.get("normalize")):
-        cause = f"{keywords.flag(idle[0])} would be ignored by the rotation {rotation}."
-        raise OptionError("ignored-option", cause, "Leave it out, or choose another --rotation.")
+COMMAND = Command("DATA", EfaOptions, efa)
 
 
 def _target(source: Any, items: Sequence[str], factors: int) -> tuple[Sequence[str], Array]:
@@ -115,11 +118,11 @@ def _target(source: Any, items: Sequence[str], factors: int) -> tuple[Sequence[s
 
 def _model_target(path: Any) -> tuple[Sequence[str], dict[str, Any]]:
     """Zero wherever the model has no loading."""
-    from fsel.analyses.check.model import compile
-
-    model = compile(path)
-    loads = {(p.lhs, p.rhs) for p in model.compiled.table.parameters if p.op == "=~" and (p.free or p.value)}
-    return model.latent, {y: [np.nan if (f, y) in loads else 0.0 for f in model.latent] for y in model.observed}
+    table = WrittenModel.read(path).compiled.table
+    loads = {(p.lhs, p.rhs) for p in table.parameters if p.op == "=~" and (p.free or p.value)}
+    return table.roles.latent, {
+        y: [np.nan if (f, y) in loads else 0.0 for f in table.roles.latent] for y in table.roles.observed
+    }
 
 
 def _table_target(source: Any) -> tuple[Sequence[str], dict[str, Any]]:
@@ -136,15 +139,15 @@ def _table_target(source: Any) -> tuple[Sequence[str], dict[str, Any]]:
 class Efa(Result):
     """Standardized loadings, factor correlations and scores, all in one order and sign."""
 
-    def __init__(self, sample: Dataset, options: EfaOptions, rotation: Rotation, labels: Sequence[str]):
+    def __init__(self, sample: Dataset, factors: int, options: EfaOptions, rotation: Rotation, labels: Sequence[str]):
         self.sample, self.items, self.n, self.seed = sample, list(sample.names), sample.n, rotation.seed
         self._options, self._rotation = options, rotation
 
         self._ordered, sample = bool(sample.categories), as_latent(sample)
         self._cov = sample.moments.cov[0, 0]
-        self._extraction = extract_best(self._cov, options.factors, options.method, options.matrix)
+        self._extraction = extract_best(self._cov, factors, options.method, options.matrix)
         unrotated = self._extraction.loadings[0]
-        if (found := int((np.linalg.norm(unrotated, axis=0) > 1e-6).sum())) < options.factors:
+        if (found := int((np.linalg.norm(unrotated, axis=0) > 1e-6).sum())) < factors:
             cause = f"The method {options.method} finds only {counted(found, 'factor')} with any variance."
             raise OptionError("too-many-factors", cause, "Ask for fewer.")
         self._rotated = rotate(unrotated, rotation)
@@ -192,7 +195,9 @@ class Efa(Result):
             raise EstimationError("not-converged", "The solution did not converge, so scores would mean nothing.")
         scores = np.full((sample.rows_read, len(self.factors)), np.nan)
         mean, cov = sample.moments.mean[0, 0], sample.moments.cov[0, 0]
-        scores[sample.positions[0]] = regression_scores(sample.rows[0], mean, cov, self._structure)
+        scores[sample.positions[0]] = linear_scores(
+            standard_measurement(mean, cov, self._structure), sample.rows[0], regression_weights
+        ).values
         return frame(scores, index=sample.source.index, columns=self.factors)
 
     def to_dict(self) -> dict[str, Any]:
@@ -220,8 +225,8 @@ class Efa(Result):
         }
         return plain(result)
 
-    def __str__(self) -> str:
-        return efa_report(self.to_dict())
+    def document(self, full: bool = False) -> Document:
+        return efa_document(self.to_dict())
 
     @cached_property
     def _structure(self) -> Array:

@@ -1,10 +1,15 @@
 """The examples that come with fsel."""
 
 import os
+import shlex
 from pathlib import Path
 
+from fsel.analyses.shared.public import Command
+from fsel.analyses.shared.result import Notice, Result
 from fsel.diagnostics import OptionError, did_you_mean
 from fsel.io.files import write_file
+from fsel.options.declaration import Options
+from fsel.render.terminal import paragraph
 from fsel.syntax.source import bundled
 
 EXAMPLES = {
@@ -35,3 +40,18 @@ def copy_example(name: str, folder: Path) -> list[Path]:
     for source, target in zip(sources, targets, strict=True):
         write_file(target, source.read_bytes())
     return targets
+
+
+def _command(name: str | None, folder: Path | None) -> Result:
+    if name is None:
+        summaries = {name: text for name, (text, _) in EXAMPLES.items()}
+        return Notice("\n".join(f"  {name:<12}{text}" for name, text in summaries.items()), {"examples": summaries})
+    folder = folder or Path(name)
+    files, start = copy_example(name, folder), f"cd {shlex.quote(str(folder))} && {EXAMPLES[name][1]}"
+    copied = paragraph(f"Copied {', '.join(file.name for file in files)} to {folder}. Start with:", "")
+    return Notice(f"{copied}\n  {start}", {"files": list(map(str, files)), "start": start})
+
+
+COMMAND = Command(
+    "[NAME] [FOLDER]", Options, _command, "The files go into FOLDER, by default a new one called NAME.", publishes=False
+)

@@ -13,7 +13,8 @@ from fsel.compiler.options import ModelOptions
 from fsel.compiler.remedies import identify
 from fsel.data.folds import Folds
 from fsel.diagnostics import Source
-from fsel.engine.search import fit_ml
+from fsel.engine.likelihood import Likelihood
+from fsel.engine.search import fit_model
 from fsel.inference.lcv import cross_validate_model
 from fsel.io.table import DataTable
 from fsel.measurement.efa.extraction import extract_best
@@ -121,7 +122,7 @@ def _validated(scales: Sequence[Scale], folds: Folds) -> tuple[float, bool]:
     model = compile_model(statements, ModelOptions(meanstructure=not folds.complete))
     if not identify(model).identified:
         return np.nan, False
-    whole = fit_ml(model, folds.select(model.observed).sample.moments)
+    whole = fit_model(model, Likelihood(folds.select(model.observed).sample.moments))
     if not whole.converged[0]:
         return np.nan, False
     validation = cross_validate_model(model, folds, whole.values)

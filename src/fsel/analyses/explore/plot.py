@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fsel.analyses.check.text import Json
+from fsel.render.document import Json
 from fsel.render.plots import COLOURS, Figure, drawing
 
 _GREY = "#777777"

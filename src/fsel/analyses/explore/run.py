@@ -1,7 +1,6 @@
 """`fsel.explore`: how many scales there are, and which item goes where."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
@@ -11,19 +10,20 @@ import numpy as np
 from fsel.algebra.linalg import Array
 from fsel.analyses.check.model import Model, compile
 from fsel.analyses.explore import allocation
+from fsel.analyses.explore.document import exploration_document
 from fsel.analyses.explore.plot import exploration_figure
 from fsel.analyses.explore.search import Candidate, FactorSearch, search_factors, search_folds
-from fsel.analyses.explore.text import explore_report
-from fsel.analyses.shared import keywords
-from fsel.analyses.shared.items import MOST_FACTORS, check_extraction, item_sample, sample_notes
+from fsel.analyses.shared.export import frame, plain
+from fsel.analyses.shared.items import MOST_FACTORS, FactoringOptions, item_sample, sample_notes
 from fsel.analyses.shared.outputs import claim
 from fsel.analyses.shared.prepare import describe_dataset
-from fsel.analyses.shared.result import Result, frame, keeps_inputs, one_thread, plain, warn
+from fsel.analyses.shared.public import Command, public
+from fsel.analyses.shared.result import Result, keeps_inputs, one_thread
 from fsel.compiler.key import key_directives
 from fsel.data.dataset import Dataset
-from fsel.data.folds import assign_folds
+from fsel.data.folds import FoldOptions, assign_folds
 from fsel.data.ranges import shared_range
-from fsel.diagnostics import DataError, Diagnostic, EstimationError, OptionError, Progress, counted, listing
+from fsel.diagnostics import DataError, Diagnostic, EstimationError, OptionError, counted, listing
 from fsel.diagnostics.ledger import PathLike
 from fsel.inference import lcv
 from fsel.io.data_files import check_model_target
@@ -32,6 +32,9 @@ from fsel.io.read import Data
 from fsel.measurement import dimension
 from fsel.measurement.efa.extraction import CORRELATIONS_ONLY, METHODS, extract_best, most_factors
 from fsel.measurement.efa.summary import likelihood_measures
+from fsel.options.declaration import Words, option
+from fsel.options.values import Bounds
+from fsel.render.document import Document
 from fsel.render.plots import Figure, check_plot_target, saved
 from fsel.syntax.printer import model_text
 
@@ -41,88 +44,76 @@ if TYPE_CHECKING:
 _DEFAULT_MAX_FACTORS = 10
 
 
-@dataclass(frozen=True)
-class ExploreOptions:
-    max_factors: int | None = None
-    factors: int | None = None
-    """The number of scales to build, in place of the one that LCV chooses."""
-    method: tuple[str, ...] = ("ml",)
-    matrix: str = "correlation"
-    folds: Any = None
-    fold_column: str | None = None
-    t_df: float | None = None
-    seed: int | None = None
-    out: Any = None
-    plot: Any = None
-    range: tuple[str, ...] = ()
+class ExploreOptions(FactoringOptions, FoldOptions):
+    max_factors: int | None = option(
+        f"Try from 0 to this many factors; {_DEFAULT_MAX_FACTORS} by default.", bounds=Bounds(1, MOST_FACTORS)
+    )
+    factors: int | None = option("Build this many scales, whatever LCV chooses.", bounds=Bounds(1, MOST_FACTORS))
+    method: Words = option("The extractions to try.", ("ml",), choices=(*METHODS, "all"))
+    folds: int | str | None = option(
+        "The number of random folds (10), auto to search for it, or loo for one for each row.", metavar="K"
+    )
+    out: PathLike | None = option("Write the winning model here.")
+    plot: PathLike | None = option("Plot LCV and the scree: .png, .svg or .pdf.")
 
-    def __post_init__(self) -> None:
-        for method in self.methods or ("",):
-            check_extraction(method, self.matrix)
-        for name in ("max_factors", "factors"):
-            if getattr(self, name) is not None and not 1 <= getattr(self, name) <= MOST_FACTORS:
-                raise OptionError("bad-option", f"{keywords.flag(name)} must be from 1 to {MOST_FACTORS}.")
+    def validate(self) -> None:
+        super().validate()
+        if not self.method:
+            raise OptionError("bad-option", "--method names no method.")
+        for method in self.methods:
+            self.check_method(method)
         if self.factors and self.factors > self.limit:
             raise OptionError("bad-option", f"--factors {self.factors} is above --max-factors {self.limit}.")
 
     @property
     def methods(self) -> tuple[str, ...]:
         every = [m for m in METHODS if self.matrix == "correlation" or m not in CORRELATIONS_ONLY]
-        return tuple(dict.fromkeys(every if self.method == ("all",) else self.method))
+        return tuple(dict.fromkeys(every if "all" in self.method else self.method))
 
     @property
     def limit(self) -> int:
         return self.max_factors or max(_DEFAULT_MAX_FACTORS, self.factors or 0)
 
 
-@one_thread
-def explore(data: Data, **options: Any) -> "Exploration":
-    """Choose the number of factors by likelihood cross-validation, and build keyed scales on that choice.
-
-    Options: items, exclude, ordered, max_factors, factors, method, matrix, folds (a number, "auto" or "loo"),
-    fold_column, t_df, seed, out, plot, and missing and na as for a fit.
-    """
-    options = keywords.given(options)
-    chosen = keywords.pick(ExploreOptions, options)
-    sample = item_sample(data, options, ExploreOptions, "explore", chosen.fold_column)
-    claim("out", chosen.out, check_model_target)
-    claim("plot", chosen.plot, check_plot_target)
+@public(ExploreOptions)
+def explore(data: Data, *, options: ExploreOptions) -> "Exploration":
+    """Choose the number of factors by likelihood cross-validation, and build keyed scales on that choice."""
+    options.validate()
+    sample = item_sample(data, options, options.fold_column)
+    claim("out", options.out, check_model_target)
+    claim("plot", options.plot, check_plot_target)
     if unwritable := [name for name in sample.names if "`" in name or not name.isprintable()]:
         raise DataError("bad-name", f"A model cannot hold the name {unwritable[0]!r}.", "Rename the column.")
-    most = {method: min(chosen.limit, most_factors(len(sample.names), method)) for method in chosen.methods}
-    if chosen.factors and chosen.factors > max(most.values()):
+    most = {method: min(options.limit, most_factors(len(sample.names), method)) for method in options.methods}
+    if options.factors and options.factors > max(most.values()):
         cause = f"{len(sample.names)} items determine at most {counted(max(most.values()), 'factor')}."
         raise OptionError("too-many-factors", cause, "Lower --factors.")
-    seed, progress = keywords.seed_or_new(chosen.seed), options.get("progress")
+    seed, progress = options.seed_in_use, options.progress
     tried: list[FactorSearch] = []
-    if str(chosen.folds).lower() == "auto" and chosen.fold_column is None and sample.matrix is None:
-        search, tried = search_folds(sample, most, chosen.matrix, seed, chosen.t_df, progress)
+    if str(options.folds).lower() == "auto" and options.fold_column is None and sample.matrix is None:
+        search, tried = search_folds(sample, most, options.matrix, seed, options.t_df, progress)
     else:
-        folds = assign_folds(sample, chosen.folds, seed, chosen.fold_column, chosen.t_df)
-        search = search_factors(folds, most, chosen.matrix, progress)
-    result = Exploration(sample, chosen, seed, search, tried, progress)
-    if chosen.out is not None:
-        write_file(chosen.out, result.selected)
-    if chosen.plot is not None:
-        result.plot(chosen.plot)
-    warn(result.diagnostics)
+        folds = assign_folds(sample, options.folds, seed, options.fold_column, options.t_df)
+        search = search_factors(folds, most, options.matrix, progress)
+    result = Exploration(sample, options, search, tried)
+    if options.out is not None:
+        write_file(options.out, result.selected)
+    if options.plot is not None:
+        result.plot(options.plot)
     return result
+
+
+COMMAND = Command("DATA", ExploreOptions, explore)
 
 
 class Exploration(Result):
     """The scores are computed at once. The other criteria, the allocations and the key are computed when read."""
 
     def __init__(
-        self,
-        sample: Dataset,
-        options: ExploreOptions,
-        seed: int,
-        search: FactorSearch,
-        tried: Sequence[FactorSearch],
-        progress: Progress | None,
+        self, sample: Dataset, options: ExploreOptions, search: FactorSearch, tried: Sequence[FactorSearch]
     ) -> None:
-        self._progress = progress
-        self.sample, self.items, self.n, self.seed = sample, list(sample.names), sample.n, seed
+        self._progress = options.progress
+        self.sample, self.items, self.n, self.seed = sample, list(sample.names), sample.n, options.seed_in_use
         self._options, self._search, self._tried = options, search, tried
         self._cov = search.folds.sample.moments.cov[0, 0]
         self._basis = search.simplest if options.factors is None else self._best_with(options.factors)
@@ -225,8 +216,8 @@ class Exploration(Result):
         }
         return plain(result)
 
-    def __str__(self) -> str:
-        return explore_report(self.to_dict())
+    def document(self, full: bool = False) -> Document:
+        return exploration_document(self.to_dict())
 
     def _best_with(self, factors: int) -> Candidate:
         own = (candidate for candidate in self._search.candidates if candidate.factors == factors)

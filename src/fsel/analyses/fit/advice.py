@@ -6,7 +6,7 @@ import numpy as np
 
 from fsel.data.categories import has_few_values
 from fsel.diagnostics import Diagnostic, listing
-from fsel.estimators.registry import Estimation
+from fsel.estimators.base import Estimation
 from fsel.measurement.item_analysis import mardia
 
 _FEW_CATEGORIES = 4
@@ -27,7 +27,7 @@ def advice(estimation: Estimation) -> Iterator[Diagnostic]:
     if few := [sample.names[column] for column in rough if has_few_values(rows[:, column], _FEW_CATEGORIES)]:
         cause = f"With {_FEW_CATEGORIES} or fewer categories, treating {listing(few, 5)} as continuous biases loadings."
         yield Diagnostic("few-categories", cause, "Name them with --ordered, which uses WLSMV.")
-    elif estimation.estimator in ("ml", "gls", "uls") and not table.thresholds:
+    elif estimation.estimator.assumes_normality:
         ratio, z = _kurtosis(estimation, items)
         if z > _CLEAR_Z and ratio > 1 + _NOTABLE_EXCESS:
             cause = (

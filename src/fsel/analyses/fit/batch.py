@@ -7,65 +7,88 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from fsel.analyses.fit.result import require_identified
-from fsel.analyses.shared import keywords
+from fsel.analyses.fit.options import EstimationOptions
 from fsel.analyses.shared.columns import estimate_columns, naming_columns
+from fsel.analyses.shared.export import frame, records
 from fsel.analyses.shared.prepare import for_dataset, prepare
-from fsel.analyses.shared.result import Result, frame, one_thread, records
+from fsel.analyses.shared.result import PlainResult, one_thread
+from fsel.analyses.shared.written import WrittenModel
+from fsel.compiler.model import CompiledModel
 from fsel.compiler.remedies import identify
 from fsel.data.dataset import Dataset
 from fsel.data.many import Failures, plain_moments, read_many, sources_of
-from fsel.data.options import DataOptions
 from fsel.diagnostics import DataError, Diagnostic, counted, listing
 from fsel.engine.likelihood import Likelihood
-from fsel.engine.search import Solution
-from fsel.estimators.registry import Estimation, estimate_usable, fit_loss, joined_solution, with_rotation
+from fsel.engine.search import fit_model
+from fsel.engine.solution import Solution
+from fsel.estimators.base import Estimation, Estimator, Summary, joined_loss, joined_measures, joined_solution
+from fsel.estimators.registry import estimator_for
 from fsel.inference.errors import Estimates, estimates, ml_covariance
+from fsel.inference.esem import rotated
 from fsel.inference.fit_indices import ml_measures
 from fsel.io.read import Data, open_table
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from fsel.analyses.check.model import Model
 
 _ENTRIES_AT_ONCE = 200_000
 
 
-def fit_batch(model: "Model", data_sets: Iterable[Data], options: Mapping[str, Any]) -> "Batch":
-    known = (*keywords.MODEL_KEYWORDS, *keywords.keywords_of(DataOptions), "estimator")
-    keywords.refuse_unknown(options, known, "fit_many")
-    sources = sources_of(data_sets, model.observed)
+def fit_batch(model: WrittenModel, data_sets: Iterable[Data], options: EstimationOptions) -> "Batch":
+    sources = sources_of(data_sets, list(model.compiled.observed))
     if model.script is not None:
         model, options, sources = _bound_to_script(model, sources, options)
-    estimator, reading = keywords.pick(keywords.FitOptions, options).estimator, keywords.pick(DataOptions, options)
+    options.over(model.compiled.options.given).validate()
+    options.refuse_posterior("fit_many")
+    estimator = estimator_for(model.compiled, options.estimator)
 
     def read(source: Data) -> Dataset:
         if isinstance(source, Unusable):
             raise source.error
-        compiled, sample = prepare(model.compiled, open_table(source), reading)
+        compiled, sample = prepare(model.compiled, open_table(source), options)
         if sample.unseen:
             identify(compiled).require()
         if not sample.categories and sample.missing == "listwise":
             _ = sample.moments  # refuses singular data
         return sample
 
-    plain = estimator in (None, "ml") and not model.compiled.table.thresholds
     with suppress(DataError):
-        if plain and (moments := plain_moments(sources, first := read(sources[0]))) is not None:
-            require_identified(model, compiled := for_dataset(model.compiled, first))
-            return Batch(with_rotation(fit_loss(compiled, Likelihood(moments))), first.notes)
+        if estimator.is_plain_ml and (moments := plain_moments(sources, first := read(sources[0]))) is not None:
+            estimator.check(compiled := for_dataset(model.compiled, first), first)
+            model.require_identified(compiled)
+            return Batch(rotated(fit_model(compiled, Likelihood(moments))), first.notes)
     samples, failures = read_many(sources, read)
     compiled = for_dataset(model.compiled, min(samples.values(), key=lambda sample: len(sample.unseen)))
-    require_identified(model, compiled)
-    fits, refused = estimate_usable(compiled, samples, estimator)
-    notes = dict.fromkeys(note for fit in fits.values() for note in (*fit.sample.notes, *fit.notes))
-    return Batch(joined_solution(list(fits.values())), notes, list(fits.values()), failures | refused)
+    model.require_identified(compiled)
+    fits, refused = _estimate_usable(estimator, compiled, samples)
+    notes = dict.fromkeys(note for fit in fits for note in (*fit.sample.notes, *fit.notes))
+    return Batch(joined_solution(fits), notes, fits, failures | refused)
+
+
+def _estimate_usable(
+    estimator: Estimator, model: CompiledModel, samples: Mapping[int, Dataset]
+) -> tuple[list[Estimation], dict[int, Diagnostic]]:
+    """Also says why any could not be summarized. If that holds for all, the first one's error is raised."""
+    model = estimator.adapted(model, rows=True)
+    summaries, errors = dict[int, Summary](), dict[int, DataError]()
+    for number, sample in samples.items():
+        estimator.check(model, sample)
+        try:
+            summaries[number] = estimator.summarize(model, sample)
+        except DataError as error:
+            errors[number] = error
+    if not summaries:
+        raise next(iter(errors.values()))
+    fits = estimator.infer_each(
+        fit_model(model, joined_loss(summaries.values())), [samples[number] for number in summaries], summaries.values()
+    )
+    return fits, {number: error.diagnostic for number, error in errors.items()}
 
 
 def _bound_to_script(
-    model: "Model", sources: list[Data], options: Mapping[str, Any]
-) -> tuple["Model", Mapping[str, Any], list[Data]]:
+    model: WrittenModel, sources: list[Data], options: EstimationOptions
+) -> tuple[WrittenModel, EstimationOptions, list[Data]]:
     """An Mplus input says how to read each data set. The first that it suits gives the model and the options."""
     bound, tables = None, list[Data]()
     for source in sources:
@@ -85,12 +108,7 @@ class Unusable(NamedTuple):
     error: DataError
 
 
-def _stacked(fits: Sequence[Estimation]) -> dict[str, Any]:
-    names = dict.fromkeys(name for fit in fits for name in fit.measures)
-    return {name: np.concatenate([fit.measures.get(name, [np.nan]) for fit in fits]) for name in names}
-
-
-class Batch(Result):
+class Batch(PlainResult):
     """The fits of many data sets. Standard errors are computed when `parameters` is first read."""
 
     def __init__(
@@ -109,7 +127,7 @@ class Batch(Result):
             "n": solution.moments.n.sum(-1).astype(int),
         }
         self._status = {name: self._for_all(own, 0) for name, own in self._status.items()}
-        measures = _stacked(fits) if fits else ml_measures(solution)
+        measures = joined_measures(fits) if fits else ml_measures(solution)
         self._measures = {name: self._for_all(own, np.nan) for name, own in measures.items()}
         self.diagnostics = (*solution.model.table.notes, *notes, *self._failures())
 

@@ -1,10 +1,8 @@
 """One model fitted to one data set by Markov chain Monte Carlo."""
 
-import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,104 +10,68 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fsel.algebra.linalg import Array
-from fsel.analyses.fit.bayes_text import bayes_report
-from fsel.analyses.select.candidates import with_priors_fixed
-from fsel.analyses.shared import keywords
+from fsel.analyses.fit.bayes_document import bayes_document
 from fsel.analyses.shared.columns import naming_columns
-from fsel.analyses.shared.outputs import claim
-from fsel.analyses.shared.prepare import describe_dataset, prepare, refuse_blocks
-from fsel.analyses.shared.result import Drawable, frame, keeps_inputs, one_thread, plain, records, warn
+from fsel.analyses.shared.export import frame, plain, records
+from fsel.analyses.shared.prepare import describe_dataset, refuse_blocks
+from fsel.analyses.shared.result import Drawable, keeps_inputs, one_thread, warn
 from fsel.compiler.model import CompiledModel
 from fsel.compiler.remedies import identify
+from fsel.compiler.restate import with_priors_fixed
 from fsel.data.dataset import Dataset
-from fsel.data.options import DataOptions, refuse_pairwise
-from fsel.diagnostics import Diagnostic, ModelError, OptionError, Progress
+from fsel.diagnostics import Diagnostic, ModelError, OptionError
 from fsel.diagnostics.extras import need
 from fsel.diagnostics.ledger import PathLike
 from fsel.estimators.bayes import doubts
 from fsel.estimators.bayes.describe import parameter_priors, prior_rules
+from fsel.estimators.bayes.estimator import SamplerOptions
 from fsel.estimators.bayes.posterior import MEASURES, Posterior
 from fsel.estimators.bayes.run import Plan, sample
 from fsel.estimators.bayes.settings import PriorSettings, checked_settings
 from fsel.estimators.bayes.target import make_target
-from fsel.io.data_files import check_data_target, write_data
-from fsel.io.table import DataTable
+from fsel.estimators.registry import BAYES, estimator_for
+from fsel.io.data_files import write_data
+from fsel.render.document import Document
 from fsel.syntax.toml import toml_file
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from fsel.analyses.check.model import Model
 
 _CHECKS = {"looic": doubts.loo_doubts, "waic": doubts.loo_doubts, "log_marginal": doubts.bridge_doubts}
 
 
-@dataclass(frozen=True)
-class BayesOptions:
-    priors: Any = None
-    """The path of a priors file, or a mapping of the same shape."""
-    chains: int = 4
-    draws: int | None = None
-    warmup: int | None = None
-    seed: int | None = None
-
-    @property
-    def plan(self) -> Plan:
-        return Plan(self.chains, self.draws, self.warmup)
-
-    @cached_property
-    def settings(self) -> PriorSettings:
-        if self.priors is None or isinstance(self.priors, Mapping):
-            return checked_settings(self.priors or {})
-        if not isinstance(self.priors, str | os.PathLike):
-            raise OptionError("bad-option", f"--priors takes a file or a mapping, not {type(self.priors).__name__}.")
-        return checked_settings(toml_file(Path(self.priors)), str(self.priors))
+def plan_of(options: SamplerOptions) -> Plan:
+    return Plan(options.chains, options.draws, options.warmup)
 
 
-def fit_bayes(model: "Model", table: DataTable, options: Mapping[str, Any]) -> "BayesFit":
-    refuse_ordered(model.compiled, options)
-    own = (*keywords.keywords_of(DataOptions, BayesOptions), "estimator", "save_draws", "progress")
-    keywords.refuse_unknown(options, (*keywords.MODEL_KEYWORDS, *own), "The estimator bayes")
-    chosen, path = keywords.pick(BayesOptions, options), options.get("save_draws")
-    claim("save_draws", path, check_data_target)
-    compiled, rows = prepare(model.compiled, table, keywords.pick(DataOptions, options))
-    fit = fit_sample(model.name, compiled, rows, chosen, options.get("progress"))
-    if path is not None:
-        fit.save_draws(path)
-    return fit
+def priors_of(options: SamplerOptions) -> PriorSettings:
+    if options.priors is None or isinstance(options.priors, Mapping):
+        return checked_settings(options.priors or {})
+    return checked_settings(toml_file(Path(options.priors)), str(options.priors))
 
 
-def fit_sample(
-    name: str, compiled: CompiledModel, rows: Dataset, options: BayesOptions, progress: Progress | None = None
-) -> "BayesFit":
-    """For callers that have chosen the rows themselves. `compiled` is suited to them, as by `prepare`."""
+def fit_sample(name: str, compiled: CompiledModel, rows: Dataset, options: SamplerOptions, seed: int) -> "BayesFit":
+    """`compiled` is made for the rows, as by `prepare`."""
     for parameter in compiled.table.parameters:
         if parameter.candidate:
             cause = "ssp() marks a loading to be searched for, and a fit does not search."
             raise OptionError("ignored-option", cause, "Use fsel select, or remove it.", parameter.span)
-    plan, compiled = options.plan, bayesian_model(compiled, rows)
+    compiled = bayesian_model(compiled, rows)
     notes = _require_identified(compiled)
-    target = make_target(compiled, rows.moments, rows.rows, options.settings)
+    target = make_target(compiled, rows.moments, rows.rows, priors_of(options))
     with compile_notice():
-        return BayesFit(name, sample(target, plan, keywords.seed_or_new(options.seed), progress), rows, notes)
+        return BayesFit(name, sample(target, plan_of(options), seed, options.progress), rows, notes)
 
 
 def bayesian_model(compiled: CompiledModel, rows: Dataset) -> CompiledModel:
     """The model with means, if the data have any."""
-    refuse_ordered(compiled, {})
+    estimator_for(compiled, BAYES.name).check(compiled, rows)
     refuse_blocks(compiled, "Bayesian estimation")
-    refuse_pairwise(rows.missing)
-    if rows.matrix is None and not compiled.table.means:
-        compiled = compiled.with_options(meanstructure=True)
+    compiled = BAYES.adapted(compiled, rows.matrix is None)
     if not compiled.npar:
         raise ModelError("nothing-free", "The model has no free parameter to sample.", "Use --estimator ml.")
     return compiled
-
-
-def refuse_ordered(compiled: CompiledModel, options: Mapping[str, Any]) -> None:
-    if options.get("ordered") or compiled.table.thresholds:
-        remedy = "Use --estimator wlsmv, or leave out --ordered and thresholds to treat the items as continuous."
-        raise OptionError("ordered-bayes", "Bayesian estimation does not take ordered items.", remedy)
 
 
 def compile_notice() -> AbstractContextManager[Any]:
@@ -158,7 +120,7 @@ class Measures(Mapping[str, float]):
 class BayesFit(Drawable):
     """Posterior draws, their summaries and the criteria. A doubt is raised as a warning when its subject is read."""
 
-    estimator = "bayes"
+    estimator = BAYES.name
     admissible = True
 
     def __init__(self, name: str, posterior: Posterior, rows: Dataset, notes: tuple[Diagnostic, ...] = ()) -> None:
@@ -248,8 +210,8 @@ class BayesFit(Drawable):
         worst = {"rhat_max": posterior.mixing.worst_rhat, "ess_min": posterior.mixing.least_effective}
         return plain({"name": self.sampler, **counts, **worst, "divergent": posterior.divergent})
 
-    def __str__(self) -> str:
-        return bayes_report(self.to_dict())
+    def document(self, full: bool = False) -> Document:
+        return bayes_document(self.to_dict(), self.draws, self.names)
 
     @one_thread
     def _measure(self, name: str) -> float:

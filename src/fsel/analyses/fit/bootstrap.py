@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fsel.algebra.linalg import Array, slices
-from fsel.compiler.model import CompiledModel
 from fsel.compiler.remedies import identify
 from fsel.diagnostics import DataError, Diagnostic, Progress
-from fsel.estimators.registry import AnyLoss, Estimation, fit_loss, joined, summarize
+from fsel.engine.replicate import collected, replicate, rounds_of
+from fsel.engine.search import fit_model
+from fsel.estimators.base import Estimation, Summary, joined_loss
 from fsel.inference.errors import Estimates, point_estimates
+from fsel.inference.esem import rotated
 
 _AT_ONCE = 100
 _CELLS_AT_ONCE = 10_000_000
@@ -72,22 +74,29 @@ def bootstrap(estimation: Estimation, samples: int, seed: int, progress: Progres
     model, original = estimation.solution.model, estimation.solution.values[0]
     streams = np.random.SeedSequence(seed).spawn(samples)
     step = int(np.clip(_CELLS_AT_ONCE // (estimation.sample.n * len(model.observed)), 1, _AT_ONCE))
-    found, inadmissible = [np.zeros((0, *original.shape))], 0
-    for first in range(0, samples, step):
-        if losses := list(_losses(estimation, streams[first : first + step])):
-            solution = fit_loss(model, joined(losses), original, thorough=False)
-            found.append(solution.values[solution.converged])
-            inadmissible += int((solution.converged & ~solution.admissible).sum())
-        if progress is not None:
-            progress("BootstrapDraws", min(first + step, samples), samples)
-    values = _facing(model, np.concatenate(found), original)
+
+    def refit(summaries: list[Summary]) -> tuple[Array, int]:
+        if not summaries:
+            return np.zeros((0, *original.shape)), 0
+        solution = rotated(fit_model(model, joined_loss(summaries), original, thorough=False), original)
+        return solution.values[solution.converged], int((solution.converged & ~solution.admissible).sum())
+
+    found = replicate(
+        lambda each: list(_summaries(estimation, streams[each.first : each.first + each.size])),
+        refit,
+        collected,
+        rounds_of(samples, step),
+        "Bootstrap",
+        progress,
+    )
+    values = model.rescalings.aligned(np.concatenate([values for values, _ in found]), original)
     with np.errstate(all="ignore"):
         parts = slices(len(values) or 1, model.table.groups * model.layout.variables**2, _CELLS_AT_ONCE // 10)
         raw, std = map(np.concatenate, zip(*(point_estimates(model, values[part]) for part in parts), strict=True))
-    return BootstrapDraws(samples, seed, inadmissible, model.map.coordinates(values), raw, std)
+    return BootstrapDraws(samples, seed, sum(count for _, count in found), model.map.coordinates(values), raw, std)
 
 
-def _losses(estimation: Estimation, streams: list[np.random.SeedSequence]) -> Iterator[AnyLoss]:
+def _summaries(estimation: Estimation, streams: list[np.random.SeedSequence]) -> Iterator[Summary]:
     """A sample is passed over if it lacks a category or a pair that the model needs, or if it is singular."""
     model, sample = estimation.solution.model, estimation.sample
     unasked = {one for _, one, other in sample.unseen if one == other}
@@ -97,15 +106,6 @@ def _losses(estimation: Estimation, streams: list[np.random.SeedSequence]) -> It
             if drawn.missing != "listwise":
                 drawn.check_groups(unasked)
             if drawn.unseen == sample.unseen or identify(model.with_options(unseen=drawn.unseen)):
-                yield summarize(model, drawn, estimation.estimator).loss
+                yield estimation.estimator.summarize(model, drawn)
         except DataError:
             continue
-
-
-def _facing(model: CompiledModel, values: Array, original: Array) -> Array:
-    """Each factor of open sign turned to agree with the estimates on all its loadings, not only on the first."""
-    flat = values.reshape(len(values), original.size)
-    for rescaling in model.rescalings.reflections:
-        agreement = flat[:, rescaling.loadings] @ original.ravel()[rescaling.loadings]
-        flat[:, rescaling.rows] *= np.where(agreement < 0, -1.0, 1.0)[:, None]
-    return flat.reshape(values.shape) + 0.0

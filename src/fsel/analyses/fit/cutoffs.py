@@ -1,36 +1,33 @@
-"""Small studies around one real analysis: what its fit indices should look like, and how well it can choose."""
+"""A small study around one fit: what its indices should look like, were the model true."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from fsel.algebra.linalg import Array, diagonal
 from fsel.algebra.ram import all_moments, observed_moments
-from fsel.analyses.simulate.rules import choices
-from fsel.analyses.simulate.study import Rule
-from fsel.analyses.simulate.tasks import fit_candidates, measure_block, ratio_tests, start_of
 from fsel.comparison.criteria import HIGHER_IS_BETTER
-from fsel.comparison.nesting import Relation
 from fsel.compiler.table import Key, key_of
 from fsel.data.dataset import Dataset
-from fsel.data.generate import moments_like
 from fsel.diagnostics import Progress
 from fsel.engine.admissibility import admissible
-from fsel.engine.search import Solution, fit_ml
+from fsel.engine.loss import Loss
+from fsel.engine.replicate import Round, collected, replicate, rounds_of
+from fsel.engine.search import fit_model
+from fsel.engine.solution import Solution
+from fsel.estimators.null_samples import normal_samples
 from fsel.inference.fit_indices import ml_measures
-from fsel.stats.moments import Moments
 
 REPLICATIONS = 500
 LEFT_OUT = 0.3
 """The standardized size of the cross-loading or residual correlation that the model is made to lack."""
-POWER = 0.8
 _INDICES = ("chisq", "cfi", "tli", "rmsea", "srmr")
-_CRITERIA = ("cfi", "tli", "rmsea", "srmr", "aic", "bic", "abic")
 _PARTS = 10
 """Each part of a run has another omitted parameter."""
+
+ROUNDS = rounds_of(REPLICATIONS, REPLICATIONS // _PARTS)
 
 Normal = tuple[Array, Array]
 
@@ -43,13 +40,16 @@ def simulated_cutoffs(solution: Solution, sample: Dataset, seed: int, progress: 
         shuffled = (keys[index] for index in random.permutation(len(keys))[: 3 * _PARTS])
         worlds[name] = [world for key in shuffled if (world := _with(solution, key))][:_PARTS]
     worlds = {name: own for name, own in worlds.items() if own}
-    found: dict[str, list[dict[str, Array]]] = {name: [] for name in worlds}
-    for step in range(_PARTS * len(worlds)):
-        name = list(worlds)[step // _PARTS]
-        drawn = _draw(solution, sample, worlds[name][step % len(worlds[name])], random)
-        found[name].append(ml_measures(fit_ml(model, drawn, solution.values[0], thorough=False)))
-        if progress:
-            progress("Simulating cut-offs", step + 1, _PARTS * len(worlds))
+    cells = list(worlds.values())
+    measures = replicate(
+        lambda each: draw_like(solution, sample, cells[each.cell], random, each),
+        lambda loss: ml_measures(fit_model(model, loss, solution.values[0], thorough=False)),
+        collected,
+        [each._replace(cell=cell) for cell in range(len(cells)) for each in ROUNDS],
+        "Simulating cut-offs",
+        progress,
+    )
+    found = {name: measures[cell * _PARTS : (cell + 1) * _PARTS] for cell, name in enumerate(worlds)}
     observed = ml_measures(solution)
     indices = [
         _index(
@@ -63,77 +63,13 @@ def simulated_cutoffs(solution: Solution, sample: Dataset, seed: int, progress: 
     return {"seed": seed, "replications": REPLICATIONS, "left_out": LEFT_OUT, "failed": failed, "indices": indices}
 
 
-def selection_power(
-    solutions: Mapping[str, Solution],
-    relations: Sequence[Relation],
-    sample: Dataset,
-    alpha: float,
-    seed: int,
-    progress: Progress | None,
-) -> dict[str, Any]:
-    """With each fitted model as the truth: how often each criterion picks each model, and what the tests can detect."""
-    random, names = np.random.default_rng(seed), list(solutions)
-    models = {name: own.model for name, own in solutions.items()}
-    npar = np.array([model.npar for model in models.values()], dtype=float)
-    truths = [name for name, own in solutions.items() if start_of(own) is not None]
-    picks: list[dict[str, Any]] = []
-    tests: list[dict[str, Any]] = []
-    for number, truth in enumerate(truths):
-        world = observed_moments(models[truth].layout, solutions[truth].values[0])
-        whole = Moments(sample.moments.n, world[0][None] + _free_means(solutions[truth]), world[1][None])
-        limits = {name: fit_ml(model, whole) for name, model in models.items()}
-        parts = []
-        for part in range(_PARTS):
-            parts.append(
-                measure_block(fit_candidates(models, relations, _draw(solutions[truth], sample, world, random), limits))
-            )
-            if progress:
-                progress("Simulating power", number * _PARTS + part + 1, len(truths) * _PARTS)
-        block = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        for criterion in _CRITERIA:
-            chosen, usable = choices(Rule("best", criterion, tuple(names), ties="simpler"), block, names, npar)
-            rates = dict(zip(names, chosen.sum(0) / (usable.sum() or np.nan), strict=True))
-            picks.append({"true_model": truth, "criterion": criterion, "usable": int(usable.sum()), "rates": rates})
-        against = ratio_tests(block, names, relations)
-        tests += _test_power(truth, relations, limits, against, alpha)
-    skipped = [name for name in names if name not in truths]
-    return {
-        "seed": seed,
-        "replications": REPLICATIONS,
-        "alpha": alpha,
-        "picks": picks,
-        "tests": tests,
-        "skipped": skipped,
-    }
-
-
-def _test_power(
-    truth: str, relations: Sequence[Relation], limits: Mapping[str, Solution], against: Array, alpha: float
-) -> Iterator[dict[str, Any]]:
-    """The n for 80% power follows from the noncentrality in the population (Satorra and Saris 1985)."""
-    names = list(limits)
-    for relation in relations:
-        if relation.general == truth and relation.kind == "nested":
-            pvalues = against[:, names.index(relation.restricted), names.index(truth)]
-            df = limits[relation.restricted].model.df - limits[truth].model.df
-            misfit = float(limits[relation.restricted].discrepancy[0])
-            needed = special.chndtrinc(special.chdtri(df, alpha), df, 1 - POWER) / misfit if misfit > 1e-12 else None
-            power = (pvalues < alpha).sum() / (np.isfinite(pvalues).sum() or np.nan)
-            yield {
-                "restricted": relation.restricted,
-                "general": truth,
-                "power": power,
-                "n_needed": needed and int(np.ceil(needed)),
-            }
-
-
-def _free_means(solution: Solution) -> Array | float:
-    return 0.0 if solution.model.table.means else solution.moments.mean
-
-
-def _draw(solution: Solution, sample: Dataset, world: Normal, random: np.random.Generator) -> Moments:
-    fixed = np.isin(solution.model.observed, solution.model.table.roles.covariates)
-    return moments_like(sample, *world, REPLICATIONS // _PARTS, random, fixed)
+def draw_like(
+    solution: Solution, sample: Dataset, worlds: Sequence[Normal], random: np.random.Generator, each: Round
+) -> Loss:
+    """A round of normal samples like the real one. The worlds take turns."""
+    return normal_samples(solution, sample, worlds[(each.cell * _PARTS + each.first // each.size) % len(worlds)])(
+        each.size, random
+    )
 
 
 def _omissions(solution: Solution) -> dict[str, list[Key]]:

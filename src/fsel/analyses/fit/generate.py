@@ -1,34 +1,38 @@
 """Data sets drawn from a model's written values or from a fit's estimates."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from fsel.analyses.shared import keywords
-from fsel.analyses.shared.result import frame
+from fsel.analyses.shared.export import frame
+from fsel.analyses.shared.population import Population
 from fsel.data.distribution import Distribution
 from fsel.diagnostics import OptionError
-from fsel.engine.population import Population
+from fsel.options.common import RandomWork
+from fsel.options.declaration import option
+from fsel.options.values import Bounds, checked_value
 
 
-@dataclass(frozen=True)
-class _DrawOptions:
-    n: int | None = None
-    sets: int | None = None
-    seed: int | None = None
+class DrawOptions(RandomWork, without=("progress",)):
+    n: int | None = option("The rows in each group.", bounds=Bounds(0))
+    sets: int | None = option("Return a list of this many data sets.", bounds=Bounds(0))
+    tails: float | None = option("Heavy tails: the df of a multivariate t.")
+    categories: int | None = option("Cut each variable into this many categories.")
+    cuts: Sequence[float] = option(
+        "Or cut it at these points, in SDs from the mean.",
+        (),
+        parse=lambda cuts: tuple(checked_value(cut, float) for cut in np.ravel(cuts)),
+    )
+    missing: float = option("The share of values to lose at random.", 0.0)
 
 
 def data_sets(
-    population: Population, options: Mapping[str, Any], sizes: Sequence[int] = (), groups: Sequence[str] = ()
+    population: "Population", chosen: DrawOptions, sizes: Sequence[int] = (), groups: Sequence[str] = ()
 ) -> Any:
     """One DataFrame, or a list of `sets`. `attrs` holds the seed and the population. `n` is for each group."""
-    options = keywords.given(options)
-    keywords.refuse_unknown(options, keywords.keywords_of(_DrawOptions, Distribution), "simulate")
-    chosen = keywords.pick(_DrawOptions, options)
-    shape = keywords.pick(Distribution, {**options, "cuts": tuple(options.get("cuts", ()))})
-    model, seed = population.model, keywords.seed_or_new(chosen.seed)
+    shape = Distribution(chosen.tails, chosen.categories, tuple(chosen.cuts), chosen.missing)
+    model, seed = population.model, chosen.seed_in_use
     sizes = list(sizes) if chosen.n is None else [chosen.n] * model.table.groups
     if not sizes or not all(sizes) or chosen.sets == 0:
         raise OptionError("missing-option", "simulate needs at least one row and one data set.", "Give n.")

@@ -2,30 +2,52 @@
 
 from collections.abc import Iterator
 
-from fsel.analyses.check.text import Json
-from fsel.render.document import Cell, Column, Numeral, Table, share, tabulate, triangle, under_headings
+from fsel.render.document import (
+    Cell,
+    Column,
+    Json,
+    Numeral,
+    Passage,
+    Table,
+    interval,
+    share,
+    tabulate,
+    triangle,
+    under_headings,
+)
 from fsel.render.estimates import group_name
-from fsel.render.text import bounded
+from fsel.render.numerals import bounded
 
 _SCALES = (
     Column("Factor", "name"),
     Column("ω", "omega", share(2)),
+    Column("95% CI", interval("omega_ci_lower", "omega_ci_upper", share(2))),
     Column("α", "alpha", share(2)),
+    Column("95% CI", interval("alpha_ci_lower", "alpha_ci_upper", share(2))),
     Column("AVE", "ave", share(2)),
+    Column("Ordinal ω", "omega_ordinal", share(2)),
+    Column("Ordinal α", "alpha_ordinal", share(2)),
     Column("Counted as reversed", "reversed"),
 )
 _GENERAL = (
     Column("Factor", "name"),
     Column("ω total", "omega_total", share(2)),
+    Column("95% CI", interval("omega_total_ci_lower", "omega_total_ci_upper", share(2))),
     Column("ω hierarchical", "omega_h", share(2)),
+    Column("95% CI", interval("omega_h_ci_lower", "omega_h_ci_upper", share(2))),
     Column("ECV", "ecv", share(2)),
 )
 
 
-def reliability_tables(fit: Json) -> Iterator[Table]:
+def reliability_tables(fit: Json) -> Iterator[Table | Passage]:
     scales = fit.get("reliability", [])
-    general = fit.get("general_by_group", [fit["general"]]) if "general" in fit else []
+    general = fit.get("general_by_group", [fit["general"]] if "general" in fit else [])
+    if "reliability" in fit and not scales:
+        yield Passage("Reliability", ["The model has no factor with two or more items."])
     note = "ω = McDonald's omega (composite reliability); α = Cronbach's alpha; AVE = average variance extracted."
+    note += " The ordinal forms are of the latent responses, which nobody can sum." * any(
+        "omega_ordinal" in row for row in scales
+    )
     yield tabulate("Reliability", under_headings(scales, lambda row: group_name(fit, row)), _SCALES, note)
     note = "ECV = the general factor's share of the common variance."
     yield tabulate("General Factor", under_headings(general, lambda row: group_name(fit, row)), _GENERAL, note)
@@ -52,7 +74,8 @@ def _validity(fit: Json, group: int) -> Table:
 
     note = (
         "The diagonal holds the square root of AVE. Above it are heterotrait–monotrait ratios (HTMT), and below it "
-        "the correlations of the factors that nothing predicts."
+        "the correlations of the factors that nothing predicts. With an HTMT above .85, two scales "
+        "are hard to tell apart."
     )
     title = ", ".join(filter(None, ("Discriminant Validity", group_name(fit, {"group": group}))))
     return triangle(title, names, cell, note)

@@ -1,7 +1,5 @@
 """One model fitted to one data set."""
 
-from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,103 +9,61 @@ from fsel.algebra.linalg import correlations, lower_triangle
 from fsel.algebra.ram import observed_moments
 from fsel.analyses.fit.advice import advice
 from fsel.analyses.fit.bootstrap import BootstrapDraws, bootstrap
-from fsel.analyses.fit.text import fit_report
-from fsel.analyses.shared import keywords
+from fsel.analyses.fit.document import fit_document
+from fsel.analyses.fit.generate import DrawOptions, data_sets
+from fsel.analyses.fit.options import FitOptions
+from fsel.analyses.fit.scored import ScoredRows, ScoreOptions
 from fsel.analyses.shared.columns import estimate_columns, naming_columns
-from fsel.analyses.shared.keywords import DrawOptions, FitOptions
-from fsel.analyses.shared.prepare import describe_dataset, prepare, refuse_bayesian_parts, refuse_idle_rotation
-from fsel.analyses.shared.result import Drawable, frame, one_thread, plain, records
-from fsel.compiler.model import CompiledModel
-from fsel.compiler.remedies import identify
-from fsel.data.dataset import Dataset
-from fsel.data.options import DataOptions, refuse_pairwise
-from fsel.diagnostics import Diagnostic, EstimationError, OptionError, Progress
-from fsel.engine.search import Solution
-from fsel.estimators.registry import Estimation, at_covariate_means, estimate, fit_by_group, with_inference
+from fsel.analyses.shared.export import frame, plain, records
+from fsel.analyses.shared.prepare import describe_dataset
+from fsel.analyses.shared.public import public
+from fsel.analyses.shared.result import Drawable, one_thread, warn
+from fsel.diagnostics import Diagnostic, EstimationError, OptionError
+from fsel.estimators.base import Estimation, fit_by_group
 from fsel.inference.diagnose import diagnose
 from fsel.inference.errors import estimates
 from fsel.inference.score_tests import ModificationIndex, modification_indices
 from fsel.io.read import Data
-from fsel.io.table import DataTable
 from fsel.measurement.keys import key_notes
 from fsel.measurement.reliability import GENERAL_COLUMNS, SCALE_COLUMNS, Htmt, Reliability, reliability
+from fsel.render.document import Document
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from fsel.analyses.check.model import Model
-    from fsel.engine.population import Population
-
-
-def fit_one(model: "Model", table: DataTable, options: Mapping[str, Any]) -> "Fit":
-    chosen = keywords.pick(FitOptions, options)
-    known = (*keywords.MODEL_KEYWORDS, *keywords.keywords_of(DataOptions, FitOptions, DrawOptions), "progress")
-    default = "wlsmv" if model.compiled.table.thresholds else "ml"
-    keywords.refuse_unknown(options, known, f"The estimator {chosen.estimator or default}")
-    resampling = keywords.pick(DrawOptions, options)
-    refuse_idle_rotation([model.compiled])
-    compiled, sample = prepare(model.compiled, table, keywords.pick(DataOptions, options))
-    if resampling.bootstrap and sample.matrix is not None:
-        raise OptionError("ignored-option", "--bootstrap needs rows of data, and --cov gives none.", "Give the rows.")
-    require_identified(model, compiled)
-    estimation, draws = estimate(compiled, sample, chosen.estimator), None
-    seed = keywords.seed_or_new(resampling.seed)
-    if resampling.bootstrap and estimation.solution.converged[0]:
-        draws = bootstrap(estimation, resampling.bootstrap, seed, options.get("progress"))
-    fit = Fit(model.name, estimation.solution, sample, chosen, estimation, draws)
-    fit.written = model
-    if resampling.cutoffs:
-        fit._simulate_cutoffs(seed, options.get("progress"))
-    return fit
-
-
-def require_identified(model: "Model", compiled: CompiledModel) -> None:
-    """`compiled` is the model as suited to the data."""
-    refuse_bayesian_parts(compiled)
-    (model.identification if compiled is model.compiled else identify(compiled)).require()
-
-
-def require_estimable(model: "Model", compiled: CompiledModel, missing: str) -> None:
-    """For an analysis by maximum likelihood alone."""
-    if compiled.table.thresholds:
-        cause = "This analysis uses maximum likelihood, which does not fit ordered items."
-        raise OptionError("ignored-option", cause, "Leave out --ordered and thresholds.")
-    refuse_pairwise(missing)
-    require_identified(model, compiled)
+    from fsel.analyses.shared.population import Population
+    from fsel.syntax.mplus.script import Script
 
 
 class Fit(Drawable):
     """Estimates, standard errors and fit measures. Advice, modification indices and reliability wait until read."""
 
     def __init__(
-        self,
-        name: str,
-        solution: Solution,
-        sample: Dataset,
-        options: FitOptions,
-        estimation: Estimation | None = None,
-        draws: BootstrapDraws | None = None,
+        self, name: str, estimation: Estimation, options: FitOptions | None = None, script: "Script | None" = None
     ) -> None:
-        """Without an `estimation`, the solution is concluded here, by the estimator in the options."""
-        estimation = estimation or with_inference(solution, sample, options.estimator)
-        solution = estimation.solution
-        self.name, self.estimation, self.solution, self.sample = name, estimation, solution, sample
-        self.written: Model | None = None
-        """The model that knows how to read new data."""
-        self._table, self._options, self._draws = solution.model.table, options, draws
-        self.estimator = estimation.estimator
-        self.n = sample.n
-        self.converged = bool(solution.converged[0])
-        self.admissible = bool(solution.admissible[0])
+        """An Mplus `script` says how to read new data."""
+        solution, sample, options = estimation.solution, estimation.sample, options or FitOptions()
+        self.name, self.estimation, self.solution, self.sample, self.script = name, estimation, solution, sample, script
+        self._table, self._options = solution.model.table, options
+        self.estimator, self.n = estimation.estimator.name, sample.n
+        self.converged, self.admissible = bool(solution.converged[0]), bool(solution.admissible[0])
         self.measures: dict[str, Any] = {name: value.item() for name, value in estimation.measures.items()}
-        self.cutoffs: dict[str, Any] | None = None
+        if options.modindices:
+            self._require_modindices()
         self._covariance = estimation.covariance
         self._estimates = estimates(solution.model, solution.values, self._covariance)
         self.diagnostics = (*self._table.notes, *sample.notes, *estimation.notes, *diagnose(solution, self._estimates))
         self.diagnostics += tuple(key_notes(self._table, solution.values[0, 0])) if self.converged else ()
-        if draws is not None:
+        self.cutoffs = self._simulated_cutoffs() if options.cutoffs else None
+        self._draws: BootstrapDraws | None = None
+        if options.bootstrap and self.converged:
+            self._draws = draws = bootstrap(estimation, options.bootstrap, options.seed_in_use, options.progress)
             self._covariance, self._estimates = draws.covariance, draws.errors(self._estimates)
             self.diagnostics += tuple(draws.notes())
+
+    @property
+    def seed_used(self) -> int | None:
+        return self._options.seed_in_use if self._draws or self.cutoffs else None
 
     @property
     def trustworthy(self) -> bool:
@@ -164,27 +120,31 @@ class Fit(Drawable):
     def htmt(self) -> "pd.DataFrame":
         return frame(self._reliability.htmt, columns=Htmt._fields)
 
-    def simulate(self, n: int | None = None, **options: Any) -> Any:
-        """A data set drawn from the estimates, by default of this size. The options are those of `Model.simulate`."""
-        from fsel.analyses.fit.generate import data_sets
+    @public(DrawOptions)
+    def simulate(self, n: int | None = None, *, options: DrawOptions) -> Any:
+        """A data set drawn from the estimates, by default of this size."""
+        return data_sets(self._population(), options.replace(n=n), self.sample.sizes, self.sample.group_names)
 
-        return data_sets(self._population(), {"n": n, **options}, self.sample.sizes, self.sample.group_names)
-
-    def _simulate_cutoffs(self, seed: int, progress: Progress | None = None) -> None:
-        """Set `cutoffs`. Estimates that cannot describe a population leave a warning in its place."""
+    def _simulated_cutoffs(self) -> dict[str, Any] | None:
+        """Estimates that cannot describe a population leave a warning in their place."""
         from fsel.analyses.fit.cutoffs import simulated_cutoffs
 
-        if self.estimator != "ml" or self.measures["df"] <= 0:
+        if not self.estimation.estimator.is_plain_ml or self.measures["df"] <= 0:
             cause = "--cutoffs simulates the indices of plain maximum likelihood, for a model with df above 0."
             raise OptionError("ignored-option", cause, "For another estimator, write a study for fsel simulate.")
         if self.converged and self.admissible:
-            self.cutoffs = plain(simulated_cutoffs(self.solution, self.sample, seed, progress))
-        else:
-            cause = "No cut-offs were simulated, because these estimates cannot describe a population."
-            self.diagnostics += (Diagnostic("no-cutoffs", cause),)
+            return plain(
+                simulated_cutoffs(self.solution, self.sample, self._options.seed_in_use, self._options.progress)
+            )
+        self.diagnostics += (
+            Diagnostic(
+                "no-cutoffs", "No cut-offs were simulated, because these estimates cannot describe a population."
+            ),
+        )
+        return None
 
     def _population(self) -> "Population":
-        from fsel.engine.population import Population, checked
+        from fsel.analyses.shared.population import Population, checked
 
         self._require_convergence()
         if self.sample.categories:
@@ -193,12 +153,12 @@ class Fit(Drawable):
         solution = self.solution
         return checked(Population(solution.model, solution.values[0], free_means=solution.moments.mean[0]))
 
-    @one_thread
-    def scores(self, data: Data = None, **options: Any) -> "pd.DataFrame":
-        """Scores for the rows of `data`, or for those fitted, under their index. Options: method, id and min_items."""
-        from fsel.analyses.scores.run import score_frame
-
-        return score_frame(self, data, options)
+    @public(ScoreOptions)
+    def scores(self, data: Data = None, *, options: ScoreOptions) -> "pd.DataFrame":
+        """Scores for the rows of `data`, or for those fitted, under their index."""
+        scored = ScoredRows(self.centred, data, options, self.script)
+        warn(scored.notes, depth=2)
+        return scored.table
 
     def to_dict(self) -> dict[str, Any]:
         result = {
@@ -236,8 +196,17 @@ class Fit(Drawable):
             result |= {"general_by_group": general} if len(general) > 1 else {}
         return result
 
-    def __str__(self) -> str:
-        return fit_report(self.to_dict())
+    def document(self, full: bool = False) -> Document:
+        more = {}
+        if full and self.converged:
+            scales, general, htmt = plain(tuple(self._reliability))
+            more = {
+                "residual_map": plain(self._residuals()),
+                "reliability": scales,
+                "htmt": htmt,
+                "general_by_group": general,
+            }
+        return fit_document(self.to_dict() | more)
 
     def _parameter_columns(self) -> dict[str, Any]:
         columns = naming_columns(self._table) | estimate_columns(self._estimates)
@@ -247,7 +216,7 @@ class Fit(Drawable):
         self._require_convergence()
         if not self.sample.group_names:
             raise OptionError("missing-option", "This fit has no groups.", "Name the grouping column with group=.")
-        return {"value": self.sample.group_names, **fit_by_group(self.estimation)}
+        return fit_by_group(self.estimation)
 
     def _r2(self) -> list[dict[str, Any]]:
         explained = {p.rhs if p.op == "=~" else p.lhs for p in self._table.cells if p.op in ("=~", "~")}
@@ -275,7 +244,7 @@ class Fit(Drawable):
     @one_thread
     def _modindices(self) -> list[ModificationIndex]:
         self._require_convergence()
-        replace(self._options, estimator=self.estimator, modindices=True)  # refuses as the keyword would
+        self._require_modindices()
         return modification_indices(self.solution)
 
     @cached_property
@@ -290,7 +259,22 @@ class Fit(Drawable):
     @cached_property
     @one_thread
     def centred(self) -> Estimation:
-        return at_covariate_means(self.estimation)
+        """The fit with its covariates centred, so that scores and reliability do not depend on their origin.
+
+        The fit itself, if nothing would change, or if the model is about that origin and so fits differently.
+        """
+        model, sample = self.solution.model, self.sample
+        names = [name for name in model.without_origin if name not in sample.centre]
+        if not (names and model.table.means and sample.rows and self.converged):
+            return self.estimation
+        centred = self.estimation.estimator.estimate(model, sample.centred(names))
+        same = np.allclose(centred.solution.discrepancy, self.solution.discrepancy, 1e-4, 1e-7)
+        return centred if centred.solution.converged[0] and (same or model.table.thresholds) else self.estimation
+
+    def _require_modindices(self) -> None:
+        if not self.estimation.estimator.has_modindices:
+            cause = f"Modification indices are changes in χ², which {self.estimator.upper()} does not minimize."
+            raise OptionError("ignored-option", cause, "Use --residuals, or another estimator.")
 
     def _require_convergence(self) -> None:
         if not self.converged:

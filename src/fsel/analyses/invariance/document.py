@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from fsel.analyses.check.text import Json
-from fsel.analyses.compare.document import bayes_tables, criteria_plots, name_of_test
+from fsel.analyses.compare.document import bayes_tables, criteria_plots, opening
 from fsel.diagnostics import listing
 from fsel.render import wording
 from fsel.render.charts import bars
 from fsel.render.document import (
     Column,
     Document,
+    Json,
     Plot,
     Table,
     count,
@@ -25,7 +25,9 @@ from fsel.render.document import (
 )
 from fsel.render.estimates import group_name
 from fsel.render.indices import fit_table, marked_name
-from fsel.render.sample import sample_lines
+from fsel.render.numerals import bounded, number, p_equals
+from fsel.render.relations import name_of_test
+from fsel.render.wording import estimator_of
 
 _TESTS_SHOWN, _BARS = 10, 40
 _STEPS = (
@@ -54,7 +56,7 @@ _MEANS = (
 )
 
 
-def paper(result: Json) -> Document:
+def invariance_document(result: Json) -> Document:
     names = {step["name"]: f"partial {step['name']}" for step in result["partial"]}
     freed = [
         {**step, "name": names[step["name"]], "against": names.get(step["against"], step["against"])}
@@ -64,20 +66,23 @@ def paper(result: Json) -> Document:
     level += f"; with parameters freed, partial {result['partial_level']}" * bool(result["partial_level"])
     return Document(
         "Measurement invariance",
-        level,
-        [result["verdict"]["text"], *result["notes"], prose(sample_lines(result["data"]))],
+        opening(result),
+        f"Verdict. {level}",
+        [result["verdict"]["text"], *result["notes"]],
         [
-            fit_table([*result["models"], *freed], result["n"], criteria=False),
+            fit_table(estimator_of(result), [*result["models"], *freed], result["n"], criteria=False),
             _steps(result, freed),
+            _by_group(result),
             *bayes_tables(result),
             _score_tests(result),
+            _releases(result),
             *_means(result),
             _effects(result),
         ],
         list(_plots(result)),
         prose(
             f"Measurement invariance was tested in {wording.software()}, by fitting the",
-            f"{listing(model['name'] for model in result['models'])} models by {wording.estimator(result)}.",
+            f"{listing(model['name'] for model in result['models'])} models by {estimator_of(result).description}.",
             wording.sample(result["data"]),
             _rule(result),
             *result["notes"],
@@ -96,7 +101,39 @@ def _steps(result: Json, freed: Sequence[Json]) -> Table:
     exempt = f"Free throughout: {listing(result['exempt'], 30)}." * bool(result["exempt"])
     released = (f"Free in the {step['name']} model: {listing(step['freed'], 30)}." for step in freed)
     rows = [*result["steps"], *({**step, "name": marked_name(step)} for step in freed)]
-    return tabulate("Tests of Invariance", rows, _STEPS, prose(_rule(result), exempt, *released))
+    return tabulate(
+        "Tests of Invariance",
+        rows,
+        _STEPS,
+        prose(_rule(result), exempt, *released, *(f"{step['name']}: {step['note']}" for step in rows if step["note"])),
+    )
+
+
+def _releases(result: Json) -> Table:
+    rows = [
+        {**each["then"], "name": f"{step['name']}, free {each['parameter']}"}
+        for step in result["partial"]
+        for each in step["releases"]
+    ]
+    note = "Each row keeps free what is above it, and is tested against the step before."
+    return tabulate("Partial Invariance, Step by Step", rows, (_STEPS[0], *_STEPS[2:]), note)
+
+
+def _by_group(result: Json) -> Table:
+    def cell(part: Json) -> str:
+        return f"{number(part.get('chisq_scaled', part.get('chisq')), 1)} ({bounded(part['srmr'])})".strip()
+
+    models = [model for model in result["models"] if model["by_group"]]
+    rows = [
+        [str(group["value"]), *(cell(model["by_group"][place]) for model in models)]
+        for place, group in enumerate(result["data"]["groups"])
+    ]
+    return Table(
+        "Fit by Group",
+        ["Group", *(model["name"] for model in models)],
+        rows * bool(models),
+        "Each group's part of χ², and its SRMR.",
+    )
 
 
 def _score_tests(result: Json) -> Table:
@@ -112,20 +149,32 @@ def _means(result: Json) -> Iterator[Table]:
     model, higher = result["means_model"], result["higher_order"] or {"latent_means": []}
     note = prose(
         f"Each group less {result['data']['groups'][0]['value']}; d is in pooled factor SDs.",
+        "Adjusted differences are at equal values of the predictors (covariates at their means)."
+        * any(row["adjusted"] for row in result["latent_means"]),
         "" if model["holds"] else "Invariance does not reach that far, so these differences may be biased.",
     )
+    assumed = "These assume that the lower factors' intercepts are equal too"
+    if higher.get("pvalue") is not None:
+        assumed += f", which is {'' if higher['pvalue'] < result['alpha'] else 'not '}rejected: "
+        assumed += f"Δχ² = {number(higher['chisq_diff'], 2)} on {higher['df_diff']} df, {p_equals(higher['pvalue'])}"
     for title, means, basis in (
         ("Differences in Factor Means", result["latent_means"], f"From the {model['name']} model."),
-        ("Differences in Higher-Order Means", higher["latent_means"], "With the lower factors' intercepts equal too."),
+        ("Differences in Higher-Order Means", higher["latent_means"], f"{assumed}."),
     ):
         yield tabulate(title, under_headings(means, partial(group_name, result)), _MEANS, prose(basis, note))
 
 
 def _effects(result: Json) -> Table:
-    columns = Column("Item", "item"), Column("dMACS", "dmacs", decimals(2)), Column("Signed", "signed", decimals(2))
+    columns = (
+        Column("Item", "item"),
+        Column("dMACS", "dmacs", decimals(2)),
+        Column("Signed", "signed", decimals(2)),
+        Column("Freed", lambda row: row["freed"] or None),
+    )
     note = (
         f"dMACS = the gap from {result['data']['groups'][0]['value']} in an item's expected score at equal factor "
-        "scores, in item SDs. Signed is positive if the group scores higher."
+        "scores, in item SDs. Signed is positive if the group scores higher. Each item is set free "
+        "in turn, so with few items left to link the groups its gap mirrors theirs."
     )
     return tabulate(
         "Item Effect Sizes", under_headings(result["effect_sizes"], partial(group_name, result)), columns, note

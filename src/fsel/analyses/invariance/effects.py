@@ -9,11 +9,10 @@ from scipy import special
 from fsel.algebra.linalg import Array, diagonal
 from fsel.algebra.normal import Z_95
 from fsel.algebra.ram import all_moments
-from fsel.analyses.invariance.score_tests import Releases
 from fsel.compiler.table import Key, ParameterTable
 from fsel.data.categories import category_numbers
-from fsel.estimators.registry import Estimation
-from fsel.stats.gamma import Gamma
+from fsel.estimators.base import Estimation
+from fsel.inference.score_tests import Releases
 
 _NODES = 41
 
@@ -66,16 +65,14 @@ def mean_differences(fit: Estimation, factors: Sequence[str]) -> Iterator[MeanDi
                 )
 
 
-def item_effects(
-    fit: Estimation, items: Sequence[str], freed: Sequence[Key], gammas: Sequence[Gamma]
-) -> Iterator[ItemEffect]:
+def item_effects(fit: Estimation, items: Sequence[str], freed: Sequence[Key]) -> Iterator[ItemEffect]:
     """Each item's loadings and intercept are set free in turn, and the other items link the groups."""
     table, sample = fit.solution.model.table, fit.sample
     keys = {
         item: [*(p[:3] for p in table.cells if p.op == "=~" and p.rhs == item and p.value != 0), (item, "~1", "")]
         for item in items
     }
-    releases = Releases(fit, [key for own in keys.values() for key in own], gammas)
+    releases = Releases(fit.solution, [key for own in keys.values() for key in own])
     scores = [category_numbers(rows, sample.names, sample.categories) for rows in sample.rows]
     variances = np.array([np.nanvar(own, axis=0, ddof=1) for own in scores])
     counts = np.array([np.isfinite(own).sum(0) for own in scores], dtype=float)

@@ -1,103 +1,87 @@
 """`fsel.invariance`: whether a model measures the same things in several groups."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
-from fsel.analyses.check.model import Model, ModelLike, compile
 from fsel.analyses.compare.bayes import fit_bayes_rivals
-from fsel.analyses.compare.options import CompareOptions
+from fsel.analyses.compare.options import CompareOptions, RivalOptions
 from fsel.analyses.compare.result import Comparison, Extras
-from fsel.analyses.compare.run import SAMPLER_KEYWORDS, fit_of, for_estimator, sampler_options, settle_estimator
 from fsel.analyses.fit.result import Fit
+from fsel.analyses.invariance.document import invariance_document
 from fsel.analyses.invariance.effects import ItemEffect, MeanDifference, item_effects, mean_differences
-from fsel.analyses.invariance.score_tests import ScoreTest
 from fsel.analyses.invariance.sequence import Partial, StepSequence, TestedStep, reached, related
 from fsel.analyses.invariance.steps import FAMILY, Steps
-from fsel.analyses.invariance.text import invariance_report
 from fsel.analyses.invariance.verdict import verdict
-from fsel.analyses.shared import keywords
+from fsel.analyses.shared.export import frame, plain, records
 from fsel.analyses.shared.prepare import prepare, refuse_bayesian_parts, refuse_idle_rotation
-from fsel.analyses.shared.result import frame, one_thread, plain, records, warn
-from fsel.analyses.shared.rivals import about
-from fsel.comparison.criteria import CUTOFFS
+from fsel.analyses.shared.public import Command, public
+from fsel.analyses.shared.result import one_thread
+from fsel.analyses.shared.rivals import about, blaming
+from fsel.analyses.shared.written import ModelLike, WrittenModel
 from fsel.comparison.verdict import Verdict
 from fsel.compiler.model import CompiledModel
 from fsel.compiler.remedies import identify
 from fsel.compiler.table import Key, formula_text
 from fsel.compiler.ties import exempt_cells
-from fsel.data.options import DataOptions
-from fsel.diagnostics import Diagnostic, FselError, ModelError, OptionError, Progress, listing
-from fsel.diagnostics.phrases import words
-from fsel.estimators.registry import Estimation, choose_estimator, fit_by_group
+from fsel.diagnostics import Diagnostic, ModelError, OptionError, listing
+from fsel.estimators.base import Estimation, fit_by_group
+from fsel.inference.score_tests import ScoreTest
 from fsel.io.read import Data
-from fsel.render.fit_summary import headline
+from fsel.options.declaration import Words, option
+from fsel.render.document import Document
 from fsel.render.fit_summary import verdict as fit_verdict
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_SHARED = ("estimator", "bayes", "alpha", "seed")
 _SET_BY_STEPS = ("group_equal", "growth")
 
 
-@dataclass(frozen=True)
-class InvarianceOptions:
-    rule: str = "test"
-    partial: bool = True
-
-    def __post_init__(self) -> None:
-        keywords.choose("rule", self.rule, ("test", "cfi"))
+class InvarianceOptions(RivalOptions, without=(*_SET_BY_STEPS, "cov", "n")):
+    rule: str = option("What decides a step: its test, or a fall in CFI of over .01.", "test", choices=("test", "cfi"))
+    partial: bool = option("Free what breaks a step, one by one. On by default.", True)
+    group_partial: Words = option("What stays free in every step, as in 'f=~x2,x3~1'.", ())
 
 
-@one_thread
-def invariance(
-    model: ModelLike, data: Data = None, *, progress: Progress | None = None, **options: Any
-) -> "Invariance":
-    """Test configural, metric, scalar and strict invariance over the groups in the column `group`.
-
-    The keywords are the options of `fsel invariance`.
-    """
-    options = keywords.given(options)
-    known = (*keywords.MODEL_KEYWORDS, *keywords.keywords_of(DataOptions, InvarianceOptions), *SAMPLER_KEYWORDS)
-    keywords.refuse_unknown(options, {*known, *_SHARED} - {*_SET_BY_STEPS}, "invariance")
-    own, exempt = keywords.pick(InvarianceOptions, options), words(options.pop("group_partial", ()))
-    bound, table, options = compile(model).bind(data, options)
-    reading = keywords.pick(DataOptions, options)
-    _refuse_unsuited(bound, reading)
-    refuse_idle_rotation([bound.compiled])
-    chosen = keywords.pick(CompareOptions, {name: options[name] for name in _SHARED if name in options})
-    chosen = settle_estimator(chosen, {bound.name: chosen.estimator}, options)
-    if chosen.seed is not None and not chosen.bayes:
-        raise OptionError("ignored-option", "--seed has no use here: only --bayes draws.", "Leave it out.")
-    seed = keywords.seed_or_new(chosen.seed) if chosen.bayes else None
-    sampling = sampler_options(chosen, options, seed or 0)
-    configural, sample = prepare(for_estimator(bound.compiled, chosen, reading), table, reading)
+@public(InvarianceOptions)
+def invariance(model: ModelLike, data: Data = None, *, options: InvarianceOptions) -> "Invariance":
+    """Test configural, metric, scalar and strict invariance over the groups in the column `group`."""
+    written, table, options = WrittenModel.read(model).bind(data, options)
+    _refuse_unsuited(written, options)
+    refuse_idle_rotation([written.compiled])
+    configural, sample = prepare(options.adapted(written.compiled), table, options)
     sample = sample.centred(configural.without_origin)  # intercepts are compared where the covariates are 0
-    estimator, steps = choose_estimator(configural, sample, chosen.estimator), Steps(configural)
-    if not chosen.bayes:
+    estimator, steps = options.estimator_for(configural, sample), Steps(configural)
+    if not options.sampling:
         refuse_bayesian_parts(configural)
     _refuse_some_labelled(steps)
-    sequence = StepSequence(steps, sample, estimator, _exempt(steps, exempt), chosen.alpha, own.rule, progress)
+    sequence = StepSequence(
+        steps, sample, estimator, _exempt(steps, options.group_partial), options.alpha, options.rule, options.progress
+    )
     _require_identified(sequence.models)
-    partial = list(sequence.partial()) if own.partial else []
-    extras = Extras({}, bayes=fit_bayes_rivals(sequence.models, sample, sampling, progress) if sampling else None)
-    result = Invariance(sequence, partial, replace(chosen, estimator=estimator), seed, bound.input_notes, extras)
-    warn(result.diagnostics)
-    return result
+    partial, seed = (
+        list(sequence.partial()) if options.partial else [],
+        options.seed_in_use if options.sampling else None,
+    )
+    extras = Extras(bayes=None if seed is None else fit_bayes_rivals(sequence.models, sample, options, seed))
+    return Invariance(sequence, partial, seed, written.input_notes, extras)
 
 
-def _refuse_unsuited(model: Model, reading: DataOptions) -> None:
-    options = model.compiled.options
-    if reading.group is None:
+COMMAND = Command("MODEL [DATA]", InvarianceOptions, invariance)
+
+
+def _refuse_unsuited(model: WrittenModel, options: InvarianceOptions) -> None:
+    if options.seed is not None and not options.sampling:
+        raise OptionError("ignored-option", "--seed has no use here: only --bayes draws.", "Leave it out.")
+    if options.group is None:
         raise OptionError("missing-option", "Invariance is across groups.", "Name the grouping column with --group.")
     if model.script and model.script.setup.groups:
         cause = "An Mplus input with GROUPING already holds loadings and intercepts equal."
         raise OptionError("ignored-option", cause, "Take GROUPING out, and name the column with --group.")
     for name in _SET_BY_STEPS:
-        if getattr(options, name):
+        if getattr(model.compiled.options, name):
             cause = f"The model has the option {name}, and the steps decide what is equal and which means are free."
             raise OptionError("ignored-option", cause, "Give the model without it.")
     if not Steps(model.compiled).items:
@@ -127,10 +111,8 @@ def _exempt(steps: Steps, texts: Sequence[str]) -> tuple[Key, ...]:
 
 def _require_identified(models: Mapping[str, CompiledModel]) -> None:
     for name, model in models.items():
-        try:
+        with blaming(name):
             identify(model).require()
-        except FselError as error:
-            raise type(error)(*about(name, error.diagnostic)) from None
     for (before, general), (step, restricted) in pairwise(models.items()):
         if restricted.df < general.df:
             cause = f"The {step} step would free more than it restricts in the {before} model, so it is no test."
@@ -144,7 +126,6 @@ class Invariance(Comparison):
         self,
         sequence: StepSequence,
         partial: Sequence[Partial],
-        options: CompareOptions,
         seed: int | None,
         notes: Sequence[Diagnostic],
         extras: Extras,
@@ -153,13 +134,13 @@ class Invariance(Comparison):
         self._searched = partial
         self._partial = [own for own in partial if own.tested.freed != sequence.exempt]
         self.partial_fits = {
-            own.tested.step: fit_of(f"partial {own.tested.step}", own.tested.fit) for own in self._partial
+            own.tested.step: Fit(f"partial {own.tested.step}", own.tested.fit) for own in self._partial
         }
-        fits = {name: fit_of(name, own) for name, own in sequence.fits.items()}
-        self._configural_fit = fit_verdict(plain(headline(fits["configural"].measures)))[0]
+        fits = {name: Fit(name, own) for name, own in sequence.fits.items()}
+        self._configural_fit = fit_verdict(plain(sequence.estimator.headline(fits["configural"].measures)))[0]
         scalar = [own.tested for own in self._partial if own.tested.step == "scalar"]
         self._scalar = (scalar or [tested for tested in sequence.tested_steps if tested.step == "scalar"])[0]
-        super().__init__(fits, sequence.pairs, options, CUTOFFS, seed, notes, extras)
+        super().__init__(fits, sequence.pairs, CompareOptions(alpha=sequence.alpha), seed, notes, extras)
         self.diagnostics += tuple(self._about_steps())
 
     @property
@@ -214,8 +195,8 @@ class Invariance(Comparison):
         del result["ranked_by"]
         return result  # type: ignore[no-any-return]
 
-    def __str__(self) -> str:
-        return invariance_report(self.to_dict())
+    def document(self, full: bool = False) -> Document:
+        return invariance_document(self.to_dict())
 
     def _verdict(self) -> Verdict:
         found = verdict(self._sequence, self._searched, self._configural_fit == "poor")
@@ -239,7 +220,7 @@ class Invariance(Comparison):
         fit, freed = self._scalar.fit, self._scalar.freed
         if not fit.solution.converged[0]:
             return []
-        return list(item_effects(fit, self._steps.items, freed, self._sequence.summary.gammas))
+        return list(item_effects(fit, self._steps.items, freed))
 
     @cached_property
     def _through_factors(self) -> Estimation | None:
@@ -287,7 +268,7 @@ class Invariance(Comparison):
 
     def _model_row(self, place: int, fit: Fit) -> dict[str, Any]:
         row = {key: value for key, value in super()._model_row(place, fit).items() if key != "schmid_leiman"}
-        columns = {"value": self._sample.group_names, **fit_by_group(fit.estimation)} if fit.converged else {}
+        columns = fit_by_group(fit.estimation) if fit.converged else {}
         return row | {"by_group": records(columns)}
 
     def _step_row(self, tested: TestedStep) -> dict[str, Any]:

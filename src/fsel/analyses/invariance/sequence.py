@@ -2,24 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from fsel.analyses.invariance.score_tests import Releases, ScoreTest
 from fsel.analyses.invariance.steps import Steps
 from fsel.comparison.nesting import Relation
-from fsel.comparison.pairs import Pair, scaled_pair
+from fsel.comparison.pairs import Pair, nested_pair
+from fsel.comparison.rivals import fit_rivals
 from fsel.compiler.model import CompiledModel
 from fsel.compiler.remedies import identify
 from fsel.compiler.table import Key
 from fsel.data.dataset import Dataset
 from fsel.diagnostics import Progress
-from fsel.engine.embedding import fit_to, no_worse
-from fsel.engine.least_squares import DwlsLoss
-from fsel.estimators.registry import LIKELIHOOD, Estimation, Summary, fit_loss, summarize, with_inference
+from fsel.engine.embedding import no_worse
+from fsel.engine.search import fit_model
+from fsel.estimators.base import Estimation, Estimator, Summary
+from fsel.inference.score_tests import Releases, ScoreTest
 
 CFI_DROP = 0.01
 """A larger fall in CFI speaks against a step (Cheung and Rensvold 2002)."""
@@ -54,22 +55,21 @@ class Partial(NamedTuple):
 
 def index_of(fit: Estimation, name: str) -> float:
     """The version that a report leads with."""
-    versions = ("_scaled", "") if fit.sample.categories else ("_robust", "_scaled", "")
-    return next(float(fit.measures[name + own][0]) for own in versions if name + own in fit.measures)
+    return float(fit.estimator.headline(fit.measures)[name][0])
 
 
 def related(restricted: str, general: str, one: Estimation, other: Estimation) -> Pair:
     """The steps are nested by construction, and the same model if they have the same df."""
     if one.solution.model.df == other.solution.model.df:
         return Pair(Relation(restricted, general, "equivalent"), 0, 0.0)
-    return scaled_pair(Relation(restricted, general, "nested"), one, other)
+    return nested_pair(Relation(restricted, general, "nested"), one, other)
 
 
 @dataclass(frozen=True, eq=False)
 class StepSequence:
     steps: Steps
     sample: Dataset
-    estimator: str
+    estimator: Estimator
     exempt: tuple[Key, ...] = ()
     """What the user leaves free from the start."""
     alpha: float = 0.05
@@ -83,17 +83,13 @@ class StepSequence:
 
     @cached_property
     def summary(self) -> Summary:
-        return summarize(self.steps.configural, self.sample, self.estimator)
+        return self.estimator.summarize(self.steps.configural, self.sample)
 
     @cached_property
     def fits(self) -> dict[str, Estimation]:
-        """From the last step back, so that none fits worse than the one that it contains."""
-        found: list[Estimation] = []
-        for model in reversed(self.models.values()):
-            found.append(self.fit(model, found[-1] if found else None))
-            if self.progress:
-                self.progress("Fitting the steps", len(found), len(self.models))
-        return dict(zip(self.models, reversed(found), strict=True))
+        nested = [Relation(step, before, "nested") for before, step in pairwise(self.models)]
+        solutions = fit_rivals(self.models, self.summary.loss, nested, progress=self.progress)[0]
+        return {step: self.estimator.infer(solution, self.sample, self.summary) for step, solution in solutions.items()}
 
     @cached_property
     def pairs(self) -> list[Pair]:
@@ -109,11 +105,10 @@ class StepSequence:
         ]
 
     def fit(self, model: CompiledModel, contained: Estimation | None = None) -> Estimation:
-        loss = self.summary.loss
-        solution = fit_to(model, loss) if isinstance(loss, DwlsLoss) else fit_loss(model, loss)
-        if contained and (self.estimator in LIKELIHOOD or self.summary.gammas):
-            solution = no_worse(solution, contained.solution)
-        return with_inference(solution, self.sample, self.estimator, self.summary)
+        solution = fit_model(model, self.summary.loss)
+        return self.estimator.infer(
+            no_worse(solution, contained.solution) if contained else solution, self.sample, self.summary
+        )
 
     def score_tests(self, tested: TestedStep) -> list[ScoreTest]:
         """Of the equalities that the step adds."""
@@ -121,7 +116,8 @@ class StepSequence:
         if not (keys and tested.pair.df_diff and tested.fit.solution.converged[0]):
             return []
         if id(tested.fit) not in self._tests:
-            self._tests[id(tested.fit)] = tested.fit, Releases(tested.fit, keys, self.summary.gammas).tests()
+            found = Releases(tested.fit.solution, keys).tests(partial(self.estimator.score_covariance, fit=tested.fit))
+            self._tests[id(tested.fit)] = tested.fit, found
         return self._tests[id(tested.fit)][1]
 
     def partial(self) -> Iterator[Partial]:

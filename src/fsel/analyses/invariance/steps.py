@@ -1,7 +1,7 @@
 """The models of each step (Meredith 1993), with ordered items identified as by Wu and Estabrook (2016)."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
@@ -69,8 +69,7 @@ class Steps:
             values |= self._means(through_factors)
         cells = self.configural.table.cells
         outside = [p[:3] for p in cells if p.op in ("~1", "~~") and self._beside_measurement(p)]
-        options = replace(
-            self.configural.options,
+        options = self.configural.options.replace(
             group_equal=tuple(families),
             group_partial=tuple(formula_text(*key) for key in (*freed, *outside)),
         )

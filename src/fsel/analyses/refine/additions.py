@@ -16,7 +16,8 @@ from fsel.analyses.refine.trials import Trial
 from fsel.compiler.table import Key
 from fsel.data.folds import Folds
 from fsel.diagnostics import Progress
-from fsel.engine.search import fit_ml
+from fsel.engine.likelihood import Likelihood
+from fsel.engine.search import fit_model
 from fsel.inference.score_tests import ModificationIndex, modification_indices
 
 NOMINEES = 3
@@ -86,7 +87,9 @@ def _nominees(current: Trial, halves: Folds, barred: set[Key], number: int) -> I
 
 def _indices(current: Trial, halves: Folds, half: int) -> dict[Key, ModificationIndex]:
     """Largest first, for items that are on a scale. Factors point as they do in `current`, so signs are comparable."""
-    solution = fit_ml(current.model, halves.training.take([half]), current.solution.values, thorough=False)
+    solution = fit_model(
+        current.model, Likelihood(halves.training.take([half])), current.solution.values, thorough=False
+    )
     if not solution.converged[0]:
         return {}
     placed = {item for _, item in current.structure.members}

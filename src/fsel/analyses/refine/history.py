@@ -18,7 +18,9 @@ from fsel.compiler.model import CompiledModel
 from fsel.data.dataset import Dataset
 from fsel.data.folds import Folds
 from fsel.diagnostics import DataError, Diagnostic, Progress
-from fsel.engine.search import Solution, fit_ml
+from fsel.engine.likelihood import Likelihood
+from fsel.engine.search import fit_model
+from fsel.engine.solution import Solution
 from fsel.inference.lcv import held_out_logl, implied_moments
 
 
@@ -75,7 +77,7 @@ def refine(
     signs = signs_of(keyed_loadings(path[0].trial, written))
     table = variants(structure, folds, signs, progress)
     if model.npar < path[0].trial.model.npar:
-        given = Trial(structure, folds, fit_ml(model, folds.sample.moments))
+        given = Trial(structure, folds, fit_model(model, Likelihood(folds.sample.moments)))
         path = [Step("start", given), Step("free", path[0].trial)]
     if len(path) > 1 or 1 < len(structure.uncorrelated) < len(structure.scale_pairs):
         table.insert(0, variant_of(path[0].trial, "as written", "as written"))
@@ -99,7 +101,7 @@ def confirm(history: History, sample: Dataset) -> Confirmation:
     logl = [held_out_logl(rows, mean[0, 0], cov[0, 0], history.final.folds.t_df) for mean, cov in implied]
     try:
         given = trials[0].model.with_options(meanstructure=sample.moments.patterns is not None)
-        refits = [fit_ml(given, sample.moments), _fit_short_form(trials[-1], sample)]
+        refits = [fit_model(given, Likelihood(sample.moments)), _fit_short_form(trials[-1], sample)]
     except DataError:
         refits = []
     return Confirmation(logl, np.isfinite(rows).sum(1).astype(float), refits)
@@ -108,7 +110,7 @@ def confirm(history: History, sample: Dataset) -> Confirmation:
 def _fit_short_form(trial: Trial, sample: Dataset) -> Solution:
     structure = trial.structure.short_form()
     moments = sample.narrowed(structure.items).moments
-    return fit_ml(compile_structure(structure, moments.patterns is not None), moments)
+    return fit_model(compile_structure(structure, moments.patterns is not None), Likelihood(moments))
 
 
 def _additions(

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from fsel.algebra.linalg import Array, Index
+from fsel.io.inert import printable
 from fsel.measurement.item_residuals import ItemResiduals
 from fsel.render.plots import COLOURS, Figure, drawing
-from fsel.render.text import printable
 
 _MOST_POINTS = 100_000
 """In a panel. Beyond that they are thinned, except for the extremes."""

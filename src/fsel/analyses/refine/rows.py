@@ -10,7 +10,7 @@ from fsel.analyses.refine.history import Confirmation, History
 from fsel.analyses.refine.key import alpha, signs_of
 from fsel.compiler.table import formula_text
 from fsel.data.dataset import Dataset
-from fsel.engine.search import Solution
+from fsel.engine.solution import Solution
 from fsel.inference.fit_indices import ml_measures
 from fsel.inference.lcv import percent_below_best, percent_gain, simplest_competitive
 from fsel.measurement.item_residuals import ItemResiduals

@@ -1,38 +1,47 @@
 """`fsel.refine`: does an allocation of items to scales suit the data, and which small changes would help?"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fsel.analyses.check.model import Model, ModelLike, compile
-from fsel.analyses.fit.result import require_estimable
+from fsel.analyses.check.model import Model, compile
 from fsel.analyses.refine import history as histories
 from fsel.analyses.refine import rows
+from fsel.analyses.refine.document import refinement_document
 from fsel.analyses.refine.key import markers
 from fsel.analyses.refine.plot import residual_figure
 from fsel.analyses.refine.search import default_tolerance
 from fsel.analyses.refine.structure import read_structure
-from fsel.analyses.refine.text import refine_report
-from fsel.analyses.shared import keywords
+from fsel.analyses.shared.columns import estimate_columns, naming_columns
+from fsel.analyses.shared.export import frame, plain, records
 from fsel.analyses.shared.outputs import claim
 from fsel.analyses.shared.prepare import describe_dataset, for_dataset, prepare, refuse_blocks
-from fsel.analyses.shared.result import Result, frame, keeps_inputs, one_thread, plain, warn
+from fsel.analyses.shared.public import Command, public
+from fsel.analyses.shared.result import Result, keeps_inputs, one_thread
+from fsel.analyses.shared.written import ModelLike, WrittenModel
 from fsel.compiler.key import key_directives
+from fsel.compiler.options import ModelOptions
 from fsel.data.dataset import Dataset
-from fsel.data.folds import assign_folds
+from fsel.data.folds import FoldOptions, assign_folds
 from fsel.data.options import DataOptions
 from fsel.data.ranges import shared_range
 from fsel.diagnostics import Diagnostic, OptionError, counted, listing
 from fsel.diagnostics.ledger import PathLike
+from fsel.engine.loss import SINGLE_FIT
+from fsel.estimators.registry import ML
 from fsel.inference.diagnose import inadmissible_values
+from fsel.inference.errors import estimates, ml_covariance
 from fsel.inference.lcv import implied_moments
 from fsel.io.data_files import check_data_target, check_model_target, write_data
 from fsel.io.files import write_file
 from fsel.io.read import Data
 from fsel.measurement.item_residuals import ItemResiduals, item_residuals
+from fsel.options.common import RandomWork
+from fsel.options.declaration import option
+from fsel.options.values import SHARE, Bounds
+from fsel.render.document import Document
 from fsel.render.plots import Figure, check_plot_target, saved
 from fsel.syntax.printer import model_text
 
@@ -40,67 +49,70 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FEWEST_KEPT_BACK = 20
-_OTHER_KEYWORDS = ("folds", "out", "key", "plot", "progress", "missing", "na", "orthogonal", "std_lv")
-_SHARED_KEYWORDS = ("reverse", "range", *keywords.ROW_KEYWORDS)
 
 
-@dataclass(frozen=True)
-class RefineOptions:
-    fold_column: str | None = None
-    t_df: float | None = None
-    tolerance: float | None = None
-    max_additions: int = 5
-    holdout: float | None = None
-    outlier: float = 3.0
-    seed: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.tolerance is not None and not 0 <= self.tolerance < 100:
-            cause = f"--tolerance is a percentage from 0 to 100, not {self.tolerance:g}."
-            raise OptionError("bad-option", cause, "0 removes only the items that lower the score.")
-        if not 0 < self.outlier < 1e6:
-            raise OptionError("bad-option", f"--outlier is a positive number of SDs, not {self.outlier:g}.", "Try 3.")
+_UNSUITED = (
+    "ordered",
+    "meanstructure",
+    "growth",
+    "random_x",
+    "group_equal",
+    "group_partial",
+    "rotation",
+    "epsilon",
+    "group",
+    "reference",
+    "cov",
+    "n",
+)
 
 
-@one_thread
-def refine(model: ModelLike, data: Data = None, **options: Any) -> "Refinement":
-    """Score the variants of an allocation by LCV; then move items, remove them, and add what holds up.
-
-    The keywords are the options of `fsel refine`. `out`, `key` and `plot` name files to write.
-    """
-    files = {name: options.get(name) for name in ("out", "key", "plot")}
-    _claim_outputs(**files)
-    bound, table, options = compile(model).bind(data, options)
-    keywords.refuse_unknown(
-        options, (*keywords.keywords_of(RefineOptions), *_OTHER_KEYWORDS, *_SHARED_KEYWORDS), "refine"
+class RefineOptions(FoldOptions, ModelOptions, DataOptions, RandomWork, without=_UNSUITED):
+    tolerance: float | None = option(
+        "The percent of the score that removals may cost in all.",
+        bounds=Bounds(0, 99.999),
+        hint="0 removes only the items that lower the score.",
     )
-    chosen, reading = keywords.pick(RefineOptions, options), keywords.pick(DataOptions, options)
-    refuse_blocks(bound.compiled, "refine")
-    read_structure(bound.compiled)
-    seed = keywords.seed_or_new(chosen.seed)
-    whole = prepare(bound.compiled, table, reading)[1]
-    if (
-        chosen.holdout is not None
-        and chosen.holdout > 0
-        and (back := round(chosen.holdout * whole.n)) < _FEWEST_KEPT_BACK
-    ):
-        cause = f"--holdout {chosen.holdout:g} keeps back {counted(back, 'row')}, too few to test anything."
-        raise OptionError("bad-option", cause, f"Keep back at least {_FEWEST_KEPT_BACK}.")
-    sample, holdout = (whole, None) if chosen.holdout is None else whole.split(chosen.holdout, seed)
-    compiled = for_dataset(bound.compiled, sample)
-    require_estimable(bound, compiled, sample.missing)
+    max_additions: int = option("The most residual covariances and cross-loadings to add.", 5, bounds=Bounds(0))
+    holdout: float | None = option("Keep this share of the rows back for a fair test.", bounds=SHARE)
+    outlier: float = option("List the item residuals beyond this many SDs.", 3.0, bounds=Bounds(0, 1e6, open=True))
+    out: PathLike | None = option("Write the final model.")
+    key: PathLike | None = option("Write the scoring key: .csv, .xlsx and others.")
+    plot: PathLike | None = option("Draw the item residuals: .png, .svg or .pdf.")
 
-    folds = assign_folds(sample, options.get("folds"), seed, chosen.fold_column, chosen.t_df)
-    drawn = holdout is not None or (chosen.fold_column is None and len(folds) < sample.n)
-    tolerance = default_tolerance(folds) if chosen.tolerance is None else chosen.tolerance
-    history = histories.refine(compiled, folds, tolerance, chosen.max_additions, options.get("progress"))
-    settled = replace(chosen, tolerance=tolerance, seed=seed if drawn else None)
-    result = Refinement(bound.name, history, holdout, settled, compiled.options.range)
-    result.diagnostics = (*bound.input_notes, *result.diagnostics)
+
+@public(RefineOptions)
+def refine(model: ModelLike, data: Data = None, *, options: RefineOptions) -> "Refinement":
+    """Score the variants of an allocation by LCV; then move items, remove them, and add what holds up."""
+    _claim_outputs(options.out, options.key, options.plot)
+    written, table, options = WrittenModel.read(model).bind(data, options)
+    refuse_blocks(written.compiled, "refine")
+    read_structure(written.compiled)
+    seed, whole = options.seed_in_use, prepare(written.compiled, table, options)[1]
+    if options.holdout is not None and (back := round(options.holdout * whole.n)) < _FEWEST_KEPT_BACK:
+        cause = f"--holdout {options.holdout:g} keeps back {counted(back, 'row')}, too few to test anything."
+        raise OptionError("bad-option", cause, f"Keep back at least {_FEWEST_KEPT_BACK}.")
+    sample, holdout = (whole, None) if options.holdout is None else whole.split(options.holdout, seed)
+    compiled = for_dataset(written.compiled, sample)
+    if compiled.table.thresholds:
+        cause = "This analysis uses maximum likelihood, which does not fit ordered items."
+        raise OptionError("ignored-option", cause, "Leave out --ordered and thresholds.")
+    ML.check(compiled, sample)
+    written.require_identified(compiled)
+
+    folds = assign_folds(sample, options.folds, seed, options.fold_column, options.t_df)
+    drawn = holdout is not None or (options.fold_column is None and len(folds) < sample.n)
+    tolerance = default_tolerance(folds) if options.tolerance is None else options.tolerance
+    history = histories.refine(compiled, folds, tolerance, options.max_additions, options.progress)
+    settled = options.replace(tolerance=tolerance, seed=seed if drawn else None, range=compiled.options.range)
+    result = Refinement(written.name, history, holdout, settled)
+    result.diagnostics = (*written.input_notes, *result.diagnostics)
     if result.trustworthy:
-        result._write(**files)
-    warn(result.diagnostics)
+        result._write(options.out, options.key, options.plot)
     return result
+
+
+COMMAND = Command("MODEL [DATA]", RefineOptions, refine)
 
 
 def _claim_outputs(out: PathLike | None, key: PathLike | None, plot: PathLike | None) -> None:
@@ -118,9 +130,7 @@ class Refinement(Result):
         history: histories.History,
         holdout: Dataset | None,
         options: RefineOptions,
-        stated_range: tuple[str, ...] = (),
     ) -> None:
-        self._stated_range = stated_range
         self.name, self.history, self.seed = name, history, options.seed
         self._holdout, self._options = holdout, options
         self._final, self._sample = history.final, history.final.folds.sample
@@ -145,7 +155,7 @@ class Refinement(Result):
         structure, loadings, sample = self._final.structure.short_form(), self.history.loadings, self._sample
         strongest = {item: value for (_, item), value in sorted(loadings.items(), key=lambda pair: abs(pair[1]))}
         seen = shared_range(sample.rows[0], sample.names, map(structure.items_of, structure.scales))
-        key = key_directives((item for item in structure.items if strongest[item] < 0), self._stated_range, seen)
+        key = key_directives((item for item in structure.items if strongest[item] < 0), self._options.range, seen)
         return remark * self.exploratory + model_text(key) + structure.text(markers(self._final, loadings))
 
     @property
@@ -234,8 +244,13 @@ class Refinement(Result):
             }
         )
 
-    def __str__(self) -> str:
-        return refine_report(self.to_dict())
+    def document(self, full: bool = False) -> Document:
+        result = self.to_dict()
+        if full and self.trustworthy:
+            solution = self.history.short_form
+            found = estimates(solution.model, solution.values, ml_covariance(solution, SINGLE_FIT))
+            result["parameters"] = records(naming_columns(solution.model.table) | estimate_columns(found))
+        return refinement_document(result, self.plot)
 
     @cached_property
     @one_thread

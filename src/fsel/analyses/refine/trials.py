@@ -14,8 +14,10 @@ from fsel.compiler.model import CompiledModel, compile_model
 from fsel.compiler.options import ModelOptions
 from fsel.compiler.table import key_of
 from fsel.data.folds import Folds
-from fsel.engine.search import Solution, fit_ml
-from fsel.inference.lcv import Score, Validation, cross_validate_model, implied_moments
+from fsel.engine.likelihood import Likelihood
+from fsel.engine.search import fit_model
+from fsel.engine.solution import Solution
+from fsel.inference.lcv import HeldOut, Score, Validation, cross_validate_model, implied_moments
 from fsel.inference.standardize import Standardized
 
 _SAME = 1e-8
@@ -46,11 +48,11 @@ class Trial:
         if self.model.table.means or self.folds.complete:
             return cross_validate_model(self.model, self.folds, start)
         training = self.folds.training.as_complete()
-        fits = fit_ml(self.model, training, start, thorough=False)
+        fits = fit_model(self.model, Likelihood(training), start, thorough=False)
         return Validation(Score(self.folds, *implied_moments(self.model, fits.values, training)), fits)
 
     @property
-    def score(self) -> Score:
+    def score(self) -> HeldOut:
         return self.validation.score
 
     @cached_property
@@ -79,16 +81,15 @@ class Trial:
         model = compile_structure(structure, self.model.table.means)
         if null_space_of(model, exact=False).dimension:
             return None
-        solution = fit_ml(model, self.solution.moments, self._start_for(model, structure), thorough=False)
+        solution = fit_model(
+            model, Likelihood(self.solution.moments), self._start_for(model, structure), thorough=False
+        )
         return Trial(structure, self.folds, self.turned_alike(solution), self._carried(model, self._drift))
 
     def turned_alike(self, solution: Solution) -> Solution:
         """A solution of this model or a neighbour, with each factor pointing the way that it does here."""
-        values, reference = solution.values.copy(), self._carried(solution.model, self.solution.values)
-        for rescaling in solution.model.rescalings.reflections:
-            agreement = (values[..., rescaling.loadings] * reference[..., rescaling.loadings]).sum(-1, keepdims=True)
-            values[..., rescaling.rows] *= np.where(agreement < 0, -1.0, 1.0)
-        return replace(solution, values=values)
+        reference = self._carried(solution.model, self.solution.values)
+        return replace(solution, values=solution.model.rescalings.aligned(solution.values, reference))
 
     @cached_property
     def _standardized(self) -> Array:
@@ -140,4 +141,4 @@ def first_trial(structure: Structure, folds: Folds, unit: Signs | None = None, q
     """
     means = not folds.complete and not quick
     moments = folds.sample.moments if means else folds.sample.moments.as_complete()
-    return Trial(structure, folds, fit_ml(compile_structure(structure, means, unit), moments))
+    return Trial(structure, folds, fit_model(compile_structure(structure, means, unit), Likelihood(moments)))

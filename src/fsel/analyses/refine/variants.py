@@ -8,7 +8,7 @@ from fsel.analyses.refine.trials import Trial, compile_structure, first_trial
 from fsel.compiler.identification import null_space_of
 from fsel.data.folds import Folds
 from fsel.diagnostics import Progress
-from fsel.inference.lcv import Score, independence_score, score
+from fsel.inference.lcv import HeldOut, independence_score, score
 from fsel.measurement.efa.extraction import extract, extract_best, factor_df
 
 
@@ -21,7 +21,7 @@ class Variant(NamedTuple):
     """The scales whose correlation alone is zero."""
     npar: int
     """Without the means."""
-    score: Score
+    score: HeldOut
     failed: int = 0
     admissible: bool = True
 

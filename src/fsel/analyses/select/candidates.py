@@ -1,7 +1,7 @@
 """Rewrite a model around its candidate loadings: add every possible one, or keep a chosen few."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,16 +9,16 @@ import numpy as np
 from fsel.algebra.linalg import Array, correlations
 from fsel.algebra.ram import all_moments
 from fsel.compiler.model import CompiledModel, compile_model
-from fsel.compiler.options import SWITCHES
+from fsel.compiler.options import switched_on
+from fsel.compiler.restate import rewritten
 from fsel.diagnostics import ModelError, OptionError, did_you_mean, listing
 from fsel.syntax.printer import model_text
-from fsel.syntax.tree import Directive, Formula, Modifier, Statement, Term
+from fsel.syntax.tree import Directive, Formula, Modifier, Term
 
 Loading = tuple[str, str]
 """A factor and an item."""
 
 _SSP = Modifier("ssp", (None,))
-_NOMINAL = Modifier("value", (0.3,))
 
 
 def marked(model: CompiledModel) -> list[Loading]:
@@ -55,26 +55,14 @@ def submodel(model: CompiledModel, included: Collection[Loading], keep_marks: bo
             term, modifiers=tuple(modifier for modifier in term.modifiers if keep_marks or modifier.kind != "ssp")
         )
 
-    return compile_model(list(_rewritten(model.statements, rewrite)), model.options)
+    return compile_model(list(rewritten(model.statements, rewrite)), model.options)
 
 
 def standalone_text(model: CompiledModel) -> str:
     """Model text that carries its own switches."""
     written = {statement.name for statement in model.statements if isinstance(statement, Directive)}
-    switches = [name for name in SWITCHES if getattr(model.options, name) and name not in {*written, "meanstructure"}]
+    switches = [name for name in switched_on(model.options) if name not in {*written, "meanstructure"}]
     return model_text([*map(Directive, switches), *model.statements])
-
-
-def with_priors_fixed(model: CompiledModel) -> CompiledModel:
-    """Each parameter with a prior of its own is fixed instead, to ask whether the rest are identified."""
-
-    def rewrite(_left: str, _op: str, term: Term) -> Term:
-        if all(modifier.kind != "prior" for modifier in term.modifiers):
-            return term
-        labels = (m for m in term.modifiers if m.kind == "value" and all(isinstance(s, str) for s in m.settings))
-        return replace(term, modifiers=(*labels, _NOMINAL))
-
-    return compile_model(list(_rewritten(model.statements, rewrite)), model.options)
 
 
 def choose_anchors(model: CompiledModel, values: Array, cov: Array) -> dict[str, str]:
@@ -146,16 +134,3 @@ def _pure_items(model: CompiledModel, factor: str) -> list[str]:
 
 def _missing(items: Sequence[str], indicators: Collection[str]) -> tuple[Term, ...]:
     return tuple(Term(item, (_SSP,)) for item in items if item not in indicators)
-
-
-def _rewritten(
-    statements: Sequence[Statement], rewrite: Callable[[str, str, Term], Term | None]
-) -> Iterator[Statement]:
-    for statement in statements:
-        if not isinstance(statement, Formula):
-            yield statement
-            continue
-        for left in statement.lhs:
-            terms = tuple(filter(None, (rewrite(left.name, statement.op, term) for term in statement.rhs)))
-            if terms:
-                yield replace(statement, lhs=(left,), rhs=terms)

@@ -3,22 +3,36 @@
 from collections.abc import Iterator
 from functools import partial
 
-from fsel.analyses.check.text import Json
-from fsel.analyses.fit.bayes_document import KEPT_BY, criteria_table, priors_table
-from fsel.analyses.fit.bayes_text import bayes_sample_lines
 from fsel.diagnostics import counted, listing
+from fsel.estimators.registry import BAYES, ML
 from fsel.render import wording
 from fsel.render.charts import bars, diagrams
-from fsel.render.document import Column, Document, Plot, Table, decimals, in_units, prose, share, tabulate
+from fsel.render.document import (
+    Column,
+    Document,
+    Json,
+    Passage,
+    Plot,
+    Table,
+    decimals,
+    in_units,
+    parameter_name,
+    prose,
+    share,
+    tabulate,
+)
 from fsel.render.estimates import estimate_tables
 from fsel.render.indices import fit_table
-from fsel.render.text import number
+from fsel.render.numerals import number
+from fsel.render.posterior import criteria_table, priors_table
+from fsel.render.sample import sample_lines, seed_line
 
-_BARS, _MODELS = 30, 10
+_BARS, _MODELS, _ALL_SHOWN = 30, 10, 24
+_NOTABLE, _SPREAD_THIN = 0.25, 0.05
 _MEDIAN = 0.5
 
 
-def paper(result: Json) -> Document:
+def selection_document(result: Json) -> Document:
     ranked = sorted(result["candidates"], key=lambda row: -row["inclusion"])
     chosen = [_name(row) for row in ranked if row["inclusion"] > _MEDIAN]
     outcome = f"Selected: {listing(chosen, 30)}." if chosen else "No candidate had an inclusion probability above .50."
@@ -28,12 +42,17 @@ def paper(result: Json) -> Document:
         f"warm-up; the largest Monte Carlo error of an inclusion probability was {number(run['error_max'])}."
     )
     count = counted(len(ranked), "candidate loading")
+    anchored = f"Anchors, which fix the rotation by having no cross-loading: {listing(anchors, len(anchors))}." * bool(
+        anchors
+    )
     return Document(
         f"Search among loadings: {result['name']}",
-        f"{len(chosen)} of {count} selected" if result["converged"] else "The chains did not mix",
-        [wording.fault(result), outcome, _confirmation(result), sampler, prose(bayes_sample_lines(result["data"]))],
+        [sample_lines(result["data"], "integrating those out"), seed_line(result), anchored],
+        f"{len(chosen)} of {count} selected" if result["converged"] else "The chains DID NOT MIX",
+        [wording.fault(result), outcome, _confirmation(result), sampler],
         [
             *_search_tables(result, ranked),
+            Passage("Selected: the median-probability model", result["selected"].splitlines(), code=True),
             *_holdout_tables(result["holdout"]),
             *_averaged(result),
             priors_table(result["priors"]),
@@ -41,8 +60,8 @@ def paper(result: Json) -> Document:
         list(_plots(result, ranked)),
         prose(
             f"We searched among {count} with spike-and-slab priors in {wording.software()}.",
-            wording.sample(result["data"], KEPT_BY),
-            f"To fix the rotation, these items had no cross-loading: {listing(anchors, 30)}." * bool(anchors),
+            wording.sample(result["data"], wording.BY_INTEGRATION),
+            anchored,
             "The priors are listed in the table of priors.",
             sampler,
             "Loadings with a posterior inclusion probability above .50 were kept (the median-probability model).",
@@ -50,7 +69,7 @@ def paper(result: Json) -> Document:
             _confirmation(result),
             wording.fault(result),
         ),
-        result["selected"],
+        wording.fault(result),
     )
 
 
@@ -59,12 +78,19 @@ def _name(row: Json) -> str:
 
 
 def _confirmation(result: Json) -> str:
-    if not (holdout := result["holdout"]) or not holdout["bayes"]:
+    if not (holdout := result["holdout"]):
         return ""
-    value, error = (number(holdout["bayes"][key], 2) for key in ("log_bayes_factor", "log_bayes_factor_se"))
+    if not holdout["bayes"]:
+        return "No candidate was selected, so there is nothing to compare on the cases held out."
+    value, error, wider, narrower = (
+        number(holdout["bayes"][f"log_bayes_factor{end}"], 2) or "unknown" for end in ("", "_se", "_wider", "_narrower")
+    )
+    looic, looic_se = (number(holdout["bayes"][key], 2) or "unknown" for key in ("looic_diff", "looic_diff_se"))
     return (
         f"On {counted(holdout['data']['rows_used'], 'further case')} held out from the search, the log Bayes factor of "
-        f"the selected over the original model was {value} (Monte Carlo error {error})."
+        f"the selected over the original model was {value} (Monte Carlo error {error}; {wider} with "
+        f"loading priors four times wider, {narrower} with narrower ones). "
+        f"LOOIC changed by {looic} (SE {looic_se})."
         + " The chains did not mix there, so do not use it."
         * (not holdout["converged"])
     )
@@ -82,24 +108,39 @@ def _search_tables(result: Json, ranked: list[Json]) -> Iterator[Table]:
         Column("Std.", "std_all", share(3)),
     )
     note = "Inclusion = posterior probability, with its Monte Carlo (MC) error. M, SD and Std. average over the models."
-    yield tabulate("Candidate Loadings", ranked, columns, note)
+    notable = max(1, sum(row["inclusion"] >= _NOTABLE for row in ranked))
+    yield tabulate("Candidate Loadings", ranked, columns, note, shown=notable if len(ranked) > _ALL_SHOWN else None)
     name = Column("Candidates included", lambda row: row["name"].replace(",", ", "))
     odds = Column("Probability", "probability", share(3)), Column("MC error", "probability_se", share(3))
-    yield tabulate("Most Probable Models", result["models"][:_MODELS], (name, *odds))
+    thin = f"No single model has a probability of {_SPREAD_THIN}, so read the inclusion probabilities instead."
+    yield tabulate(
+        "Most Probable Models",
+        result["models"][:_MODELS],
+        (name, *odds),
+        thin * (result["models"][0]["probability"] < _SPREAD_THIN),
+    )
     sides = Column("General", "general"), Column("Restricted", "restricted")
     factor = Column("Log BF", "log_bayes_factor", decimals(2)), Column("MC error", "log_bayes_factor_se", decimals(2))
-    yield tabulate("Bayes Factors", result["bayes_factors"], (*sides, *factor), "Log BF is general over restricted.")
+    yield tabulate(
+        "Bayes Factors",
+        result["bayes_factors"],
+        (*sides, *factor, Column("From", "method")),
+        "Log BF is general over restricted.",
+    )
 
 
 def _holdout_tables(holdout: Json | None) -> Iterator[Table]:
     if holdout and holdout["bayes"]:
-        by_ml = fit_table(holdout["comparison"]["models"], holdout["data"]["rows_used"])
+        by_ml = fit_table(ML, holdout["comparison"]["models"], holdout["data"]["rows_used"])
         for table in (by_ml, criteria_table(holdout["bayes"]["models"])):
             yield table._replace(title=f"{table.title} in the Cases Held Out")
 
 
 def _averaged(result: Json) -> Iterator[Table]:
-    for table in estimate_tables({**result, "estimator": "bayes"}):
+    """The candidates have their own table."""
+    candidates = set(map(parameter_name, result["candidates"]))
+    others = [row for row in result["parameters"] if parameter_name(row) not in candidates]
+    for table in estimate_tables({**result, "estimator": BAYES.name, "parameters": others}):
         yield table._replace(title=f"{table.title}, Averaged Over the Models")
 
 

@@ -2,100 +2,108 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fsel.analyses.check.model import Model, ModelLike, compile
+from fsel.analyses.check.model import Model
 from fsel.analyses.compare.bayes import fit_bayes_rivals
 from fsel.analyses.compare.options import CompareOptions
-from fsel.analyses.fit.bayes import BayesOptions, bayesian_model, compile_notice, refuse_ordered
+from fsel.analyses.compare.run import compare_candidates
+from fsel.analyses.fit.bayes import bayesian_model, compile_notice, plan_of, priors_of
 from fsel.analyses.select import candidates as marks
+from fsel.analyses.select.document import selection_document
 from fsel.analyses.select.spike_slab import ERROR, Search, require_searchable, search
-from fsel.analyses.select.text import select_report
-from fsel.analyses.shared import keywords
 from fsel.analyses.shared.columns import naming_columns
+from fsel.analyses.shared.export import frame, plain, records
 from fsel.analyses.shared.outputs import claim
 from fsel.analyses.shared.prepare import describe_dataset, for_dataset, prepare
-from fsel.analyses.shared.result import Result, frame, one_thread, plain, records, warn
+from fsel.analyses.shared.public import Command, public
+from fsel.analyses.shared.result import Result
 from fsel.analyses.shared.rivals import candidates_of
+from fsel.analyses.shared.written import ModelLike, WrittenModel
 from fsel.compiler.footing import same_footing
 from fsel.compiler.model import CompiledModel
+from fsel.compiler.options import ModelOptions
 from fsel.compiler.remedies import identify
 from fsel.data.dataset import Dataset
 from fsel.data.options import DataOptions
-from fsel.diagnostics import Diagnostic, FselWarning, ModelError, OptionError, Progress
+from fsel.diagnostics import Diagnostic, FselWarning, ModelError, OptionError
 from fsel.diagnostics.ledger import PathLike
 from fsel.estimators.bayes.describe import prior_rules
 from fsel.estimators.bayes.doubts import estimate_doubts
+from fsel.estimators.bayes.estimator import SamplerOptions
 from fsel.estimators.bayes.gibbs import prior_inclusion
 from fsel.estimators.bayes.mixing import mean_error
 from fsel.estimators.bayes.target import Target, make_target
+from fsel.estimators.registry import BAYES, estimator_for
 from fsel.io.data_files import check_model_target
 from fsel.io.files import write_file
 from fsel.io.read import Data
+from fsel.options.declaration import When, Words, option
+from fsel.options.values import SHARE, Unsuitable
+from fsel.render.document import Document
 
 if TYPE_CHECKING:
     import pandas as pd
 
+
 _MODELS_LISTED, _MOST_SUBMODELS = 32, 12
 
 
-@dataclass(frozen=True)
-class SelectOptions:
-    candidates: str = "marked"
-    anchors: tuple[str, ...] = ()
-    holdout: float | None = None
-
-    def __post_init__(self) -> None:
-        keywords.choose("candidates", self.candidates, ("marked", "all"))
-        if self.anchors and self.candidates != "all":
-            raise OptionError("ignored-option", "--anchors has no effect without --candidates all.")
+def _names(given: Any) -> tuple[str, ...]:
+    if not isinstance(given, str | list | tuple):
+        raise Unsuitable(f"takes a list of names, not {given!r}")
+    return (given,) if isinstance(given, str) else tuple(map(str, given))
 
 
-@one_thread
-def select(
-    model: ModelLike,
-    data: Data = None,
-    *,
-    submodels: Sequence[str] | str | None = None,
-    write: PathLike | None = None,
-    progress: Progress | None = None,
-    **options: Any,
-) -> "Selection":
-    """Search among the loadings marked ssp(), or with candidates="all" among all cross-loadings.
+class SelectOptions(ModelOptions, DataOptions, SamplerOptions):
+    candidates: str = option("The loadings marked ssp(), or all cross-loadings.", "marked", choices=("marked", "all"))
+    anchors: Words = option(
+        "For each factor, the item without cross-loadings.",
+        (),
+        when=When(lambda options: options.candidates == "all", "without --candidates all"),
+    )
+    submodels: Sequence[str] = option(
+        "Sets of candidates to get Bayes factors between, as 'F1=~y4,F2=~y1' or none.",
+        (),
+        parse=_names,
+        spelling="--submodel",
+        repeats=True,
+    )
+    holdout: float | None = option(
+        "Keep back this share of the rows, and test the selected model on them.", bounds=SHARE
+    )
+    write: PathLike | None = option("Save the selected model.")
 
-    `submodels` names sets of candidates, such as ["none", "F1=~y4,F2=~y1"], to get Bayes factors between them.
-    The other keywords are the options of `fsel select`.
-    """
-    bound, table, options = compile(model).bind(data, options)
-    refuse_ordered(bound.compiled, options)
-    known = keywords.keywords_of(DataOptions, BayesOptions, SelectOptions)
-    keywords.refuse_unknown(options, (*keywords.MODEL_KEYWORDS, *known, "submodels", "write"), "select")
-    chosen, reading = keywords.pick(SelectOptions, options), keywords.pick(DataOptions, options)
-    bayes = keywords.pick(BayesOptions, options)
-    bayes = replace(bayes, seed=(seed := keywords.seed_or_new(bayes.seed)))
-    claim("write", write, check_model_target)
-    if reading.cov:
+
+@public(SelectOptions)
+def select(model: ModelLike, data: Data = None, *, options: SelectOptions) -> "Selection":
+    """Search among the loadings marked ssp(), or with candidates="all" among all cross-loadings."""
+    written, table, options = WrittenModel.read(model).bind(data, options)
+    estimator_for(written.compiled, BAYES.name)
+    claim("write", options.write, check_model_target)
+    if options.cov:
         raise OptionError("needs-rows", "The search needs rows of data, and --cov gives none.")
-    whole = prepare(bound.compiled, table, reading)[1]
-    first, second = (whole, None) if chosen.holdout is None else whole.split(chosen.holdout, seed)
-    written, anchors, rows = _with_candidates(bound.compiled, first, chosen, bayes)
-    named = _submodels(submodels, marks.marked(written))
-    target = _searchable(written, rows, bayes)
+    whole, seed = prepare(written.compiled, table, options)[1], options.seed_in_use
+    first, second = (whole, None) if options.holdout is None else whole.split(options.holdout, seed)
+    marked, anchors, rows = _with_candidates(written.compiled, first, options)
+    named = _submodels(options.submodels, marks.marked(marked))
+    target = _searchable(marked, rows, options)
     with compile_notice():
-        found = search(target, bayes.plan, seed, progress)
-    rivals = {name: marks.submodel(written, own) for name, own in (("original", ()), ("selected", found.median_model))}
-    result = Selection(bound.name, found, rows, anchors, named, Model(rivals["selected"], "selected"))
-    if write is not None:
-        write_file(write, result.selected)
+        found = search(target, plan_of(options), seed, options.progress)
+    rivals = {name: marks.submodel(marked, kept) for name, kept in (("original", ()), ("selected", found.median_model))}
+    result = Selection(written.name, found, rows, anchors, named, Model(rivals["selected"], "selected"))
+    if options.write is not None:
+        write_file(options.write, result.selected)
     if second is not None:
-        result._confirm(rivals, second, bayes, progress)
-    warn(result.diagnostics)
+        result._confirm(rivals, second, options)
     return result
+
+
+COMMAND = Command("MODEL [DATA]", SelectOptions, select)
 
 
 class Selection(Result):
@@ -139,24 +147,19 @@ class Selection(Result):
         """Averaged over the models."""
         return frame(self._parameter_columns())
 
-    def _confirm(
-        self,
-        rivals: Mapping[str, CompiledModel],
-        rows: Dataset,
-        bayes: BayesOptions,
-        progress: Progress | None,
-    ) -> None:
+    def _confirm(self, rivals: Mapping[str, CompiledModel], rows: Dataset, options: SelectOptions) -> None:
         """Compare the original and the selected model on rows that the search has not seen."""
-        from fsel.analyses.compare.run import compare_candidates
 
         self.holdout = {"data": describe_dataset(rows), "converged": True, "comparison": None, "bayes": None}
         if not self.search.median_model:
             return
         level, footing = same_footing(rivals)
         with warnings.catch_warnings(action="ignore", category=FselWarning):  # raised below, saying where they arose
-            by_ml = compare_candidates(candidates_of(level, rows, footing), CompareOptions(seed=self.seed), progress)
+            by_ml = compare_candidates(
+                candidates_of(level, rows, footing), CompareOptions(seed=self.seed, progress=options.progress)
+            )
             fits, evidence = fit_bayes_rivals(
-                {k: for_dataset(m, rows) for k, m in rivals.items()}, rows, bayes, progress
+                {k: for_dataset(m, rows) for k, m in rivals.items()}, rows, options, self.seed
             )
             notes = [*by_ml.warnings, *(f"{k}: {text}" for k, fit in fits.items() for text in fit.warnings)]
         measured = [
@@ -189,8 +192,8 @@ class Selection(Result):
             "holdout": self.holdout,
         }
 
-    def __str__(self) -> str:
-        return select_report(self.to_dict())
+    def document(self, full: bool = False) -> Document:
+        return selection_document(self.to_dict())
 
     def _candidate_columns(self) -> dict[str, Any]:
         found, posterior = self.search, self.search.posterior
@@ -241,13 +244,13 @@ class Selection(Result):
 
 
 def _with_candidates(
-    model: CompiledModel, rows: Dataset, chosen: SelectOptions, bayes: BayesOptions
+    model: CompiledModel, rows: Dataset, chosen: SelectOptions
 ) -> tuple[CompiledModel, dict[str, str], Dataset]:
     """The model with every candidate marked, its anchors if they were chosen here, and the rows in its order."""
 
     anchors: dict[str, str] = {}
     if chosen.candidates == "all":
-        target = _searchable(model, rows, bayes)
+        target = _searchable(model, rows, chosen)
         if chosen.anchors:
             anchors = marks.check_anchors(model, chosen.anchors)
         else:
@@ -259,22 +262,18 @@ def _with_candidates(
     return model, anchors, rows.select(model.observed)
 
 
-def _searchable(model: CompiledModel, rows: Dataset, bayes: BayesOptions) -> Target:
+def _searchable(model: CompiledModel, rows: Dataset, options: SelectOptions) -> Target:
     """The model must be identified with every candidate in it."""
     model = bayesian_model(for_dataset(model, rows), rows)
     identify(model).require()
-    target = make_target(model, rows.moments, rows.rows, bayes.settings)
+    target = make_target(model, rows.moments, rows.rows, priors_of(options))
     require_searchable(target)
     return target
 
 
-def _submodels(names: Sequence[str] | str | None, candidates: list[marks.Loading]) -> list[frozenset[marks.Loading]]:
+def _submodels(names: Sequence[str], candidates: list[marks.Loading]) -> list[frozenset[marks.Loading]]:
     """One name alone is set against the model without candidates."""
-    if names is not None and not isinstance(names, str | list | tuple):
-        raise OptionError("bad-option", f"submodels takes a list of names, not {names!r}.")
-    models = [
-        marks.read_model_name(str(name), candidates) for name in ([names] if isinstance(names, str) else names or ())
-    ]
+    models = [marks.read_model_name(name, candidates) for name in names]
     if len(models) > _MOST_SUBMODELS:
         raise OptionError("bad-option", f"--submodel can be given at most {_MOST_SUBMODELS} times.")
     models = list(dict.fromkeys([frozenset(), *models] if len(models) == 1 else models))

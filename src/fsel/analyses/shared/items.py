@@ -1,10 +1,8 @@
 """What `efa` and `explore` share: the choice of items and of an extraction."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
 
-from fsel.analyses.shared import keywords
+from fsel.compiler.options import ItemOptions
 from fsel.data.dataset import Dataset
 from fsel.data.items import choose_items
 from fsel.data.options import DataOptions, refuse_pairwise
@@ -13,49 +11,51 @@ from fsel.diagnostics import Diagnostic, OptionError, listing
 from fsel.io.columns import expanded
 from fsel.io.matrix import as_matrix
 from fsel.io.read import Data, open_table
-from fsel.measurement.efa.extraction import CORRELATIONS_ONLY, METHODS
+from fsel.measurement.efa.extraction import CORRELATIONS_ONLY
+from fsel.options.common import RandomWork
+from fsel.options.declaration import Options, Words, option
 
 MOST_FACTORS = 100
 
 
-@dataclass(frozen=True)
-class ItemOptions:
-    items: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    ordered: tuple[str, ...] = ()
-    range: tuple[str, ...] = ()
+class ColumnOptions(Options):
+    """Which columns are the items, where no model names them."""
+
+    items: Words = option("The columns to use, as in a,b,q1:q20. By default all, if they look alike.", ())
+    exclude: Words = option("Columns to leave out.", ())
+
+    def validate(self) -> None:
+        super().validate()
+        if "items" in self.given and not self.items:
+            raise OptionError("bad-option", "--items names no column.")
 
 
-def item_sample(
-    data: Data, options: Mapping[str, Any], own: type, command: str, reserved: str | None = None
-) -> Dataset:
-    """The rows of the chosen items. `own` is the record of the command's other options."""
-    known = [name for name in keywords.keywords_of(own, ItemOptions, DataOptions) if name not in ("group", "reference")]
-    keywords.refuse_unknown(options, [*known, "progress"], command)
-    chosen, reading = keywords.pick(ItemOptions, options), keywords.pick(DataOptions, options)
-    if not chosen.ordered:
-        refuse_pairwise(reading.missing)
-    if "items" in options and not chosen.items:
-        raise OptionError("bad-option", "--items names no column.")
-    table = as_matrix(open_table(data)) if reading.cov else open_table(data)
-    names = choose_items(table, chosen.items, chosen.exclude, reading, reserved, bool(chosen.range))
-    variables = Variables(names, [names], range=chosen.range)
-    if not chosen.ordered:
-        return read_dataset(table, variables, reading)
-    if options.get("matrix") == "covariance" or "t_df" in options:
-        option = "--t-df" if "t_df" in options else "--matrix covariance"
-        raise OptionError("ignored-option", f"{option} is for continuous items.", "Leave it or --ordered out.")
-    ordered = names if chosen.ordered == ("all",) else expanded(table, chosen.ordered)
+class FactoringOptions(ColumnOptions, ItemOptions, DataOptions, RandomWork, without=("group", "reference", "reverse")):
+    matrix: str = option("What to factor.", "correlation", choices=("correlation", "covariance"))
+
+    def validate(self) -> None:
+        super().validate()
+        if not self.ordered:
+            refuse_pairwise(self.missing)
+        elif self.matrix == "covariance" or "t_df" in self.given:
+            name = "--t-df" if "t_df" in self.given else "--matrix covariance"
+            raise OptionError("ignored-option", f"{name} is for continuous items.", "Leave it or --ordered out.")
+
+    def check_method(self, method: str) -> None:
+        if self.matrix == "covariance" and method in CORRELATIONS_ONLY:
+            raise OptionError(
+                "ignored-option", f"The method {method} factors correlations only.", "Leave out --matrix."
+            )
+
+
+def item_sample(data: Data, options: FactoringOptions, reserved: str | None = None) -> Dataset:
+    """The rows of the chosen items."""
+    table, reading = as_matrix(open_table(data)) if options.cov else open_table(data), options.subset(DataOptions)
+    names = choose_items(table, options.items, options.exclude, reading, reserved, bool(options.range))
+    ordered = names if options.ordered == ("all",) else expanded(table, options.ordered)
     if strays := [name for name in ordered if name not in names]:
         raise OptionError("bad-option", f"--ordered names what is not among the items: {listing(strays)}.")
-    return read_dataset(table, variables._replace(ordered=ordered), reading)
-
-
-def check_extraction(method: str, matrix: str) -> None:
-    keywords.choose("method", method, METHODS)
-    keywords.choose("matrix", matrix, ("correlation", "covariance"))
-    if matrix == "covariance" and method in CORRELATIONS_ONLY:
-        raise OptionError("ignored-option", f"The method {method} factors correlations only.", "Leave out --matrix.")
+    return read_dataset(table, Variables(names, [names], range=options.range)._replace(ordered=ordered), reading)
 
 
 def sample_notes(sample: Dataset) -> Iterator[Diagnostic]:

@@ -1,18 +1,16 @@
 """An Mplus input file brought together with its data."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fsel.analyses.shared import keywords
 from fsel.data.missing_codes import MissingCodes
 from fsel.data.options import DataOptions
 from fsel.data.rows import choose_rows
 from fsel.diagnostics import DataError, OptionError
 from fsel.io.cells import tidy
-from fsel.io.declared import declared, named_file
+from fsel.io.declared import declared
 from fsel.io.read import Data, open_table
 from fsel.io.table import DataTable
 from fsel.syntax.mplus.script import Script
@@ -26,11 +24,6 @@ class Binding(NamedTuple):
     options: dict[str, Any]
 
 
-def data_file(script: Script) -> Path | None:
-    """The file that the input names, if it names one."""
-    return None if script.setup.file is None else named_file(script.setup.file, Path(script.source.name).parent)
-
-
 def bind_script(script: Script, data: Data, options: Mapping[str, Any]) -> Binding:
     """The options given override those that the file implies, except its groups, on which the model is built."""
     setup = script.setup
@@ -39,7 +32,7 @@ def bind_script(script: Script, data: Data, options: Mapping[str, Any]) -> Bindi
     if options.get("cov") and not setup.summaries:
         return Binding(script.statements(means=False), table, options)
     spelling = {name: tidy(table.columns[table.find(name)]) for name in script.observed}
-    by_rows = keywords.pick(DataOptions, {k: v for k, v in options.items() if k in ("na", *keywords.ROW_KEYWORDS)})
+    by_rows = DataOptions().over(options)
     codes = MissingCodes(table, by_rows.na)
     rows = choose_rows(table, by_rows, codes).table if setup.grouping or setup.categorical else table
     thresholds, order = None, None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from fsel.compiler.model import CompiledModel
-from fsel.compiler.options import ModelOptions
+from fsel.compiler.options import ItemOptions
 from fsel.compiler.thresholds import refuse_misnumbered_thresholds
 from fsel.data.dataset import Dataset
 from fsel.data.options import DataOptions
@@ -12,21 +12,22 @@ from fsel.data.reading import Variables, read_dataset, variables_of
 from fsel.data.rows import choice_of
 from fsel.diagnostics import DataError, ModelError, OptionError, did_you_mean
 from fsel.io.table import DataTable
+from fsel.options.declaration import Options
 
 
-def prepare(model: CompiledModel, table: DataTable, options: DataOptions) -> tuple[CompiledModel, Dataset]:
+def prepare(model: CompiledModel, table: DataTable, options: Options) -> tuple[CompiledModel, Dataset]:
     refuse_factor_columns(model, table)
     sample = dataset_for(model, table, options)
     return for_dataset(model, sample), sample
 
 
 def dataset_for(
-    model: CompiledModel, table: DataTable, options: DataOptions, variables: Variables | None = None
+    model: CompiledModel, table: DataTable, options: Options, variables: Variables | None = None
 ) -> Dataset:
     for name in model.options.ordered:
         if name != "all":
             table.find(name, model.table.roles.mentions.get(name))
-    return read_dataset(table, variables or variables_of(model), options)
+    return read_dataset(table, variables or variables_of(model), options.subset(DataOptions))
 
 
 def refuse_factor_columns(model: CompiledModel, table: DataTable) -> None:
@@ -73,7 +74,7 @@ def _refuse_idle_equalities(model: CompiledModel) -> None:
         raise OptionError("ignored-option", cause, "Leave it out, or fix their scaling factors, as in y1 ~*~ 1*y1.")
 
 
-def require_key_fits(options: ModelOptions, items: Sequence[str], sample: Dataset) -> None:
+def require_key_fits(options: ItemOptions, items: Sequence[str], sample: Dataset) -> None:
     """A key may name columns that the model leaves out, but a misspelt item must not go unreversed."""
     folded = {item.casefold() for item in items}
     for name in (name for name in options.reverse if name not in (*items, "none")):

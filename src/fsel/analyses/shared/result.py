@@ -1,29 +1,27 @@
 """What every result has in common."""
 
-import math
 import os
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from functools import cache, wraps
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar
 
-import numpy as np
-
-from fsel.analyses.shared.origin import PublicCall, leaves, record_call
-from fsel.diagnostics import Diagnostic, FselWarning
-from fsel.diagnostics.ledger import current_ledger, run_ledger
+from fsel.analyses.shared.origin import PublicCall, leaves, model_texts, python_call
+from fsel.analyses.shared.outputs import check_report_target, check_table_target
+from fsel.diagnostics import Diagnostic, FselWarning, OptionError
+from fsel.diagnostics.ledger import PathLike, current_ledger, run_ledger
+from fsel.io.files import write_file
+from fsel.render.document import Column, Document, Passage, Style, Table, as_text, count, in_units, tabulate
+from fsel.render.plots import check_plot_target, live_text, saved
+from fsel.render.terminal import terminal_text
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-    from fsel.analyses.shared.publish import Publication
     from fsel.render.plots import Figure
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
-_PLAIN = frozenset([str, int, bool, type(None)])
 
 
 def keeps_inputs(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
@@ -59,97 +57,123 @@ class Result(ABC):
         """If not, the command exits with status 3."""
         return True
 
+    @property
+    def seed_used(self) -> int | None:
+        return getattr(self, "seed", None)
+
+    def piped(self) -> str | None:
+        """Data that the command prints in place of the report, which then goes to stderr."""
+        return None
+
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
         """What the command prints with `--json`."""
 
     @abstractmethod
+    def document(self, full: bool = False) -> Document:
+        """What the result says. A `full` one, for a page or for tables, adds what takes time to work out."""
+
     def __str__(self) -> str:
-        """What the command prints without it."""
+        return terminal_text(self.document())
 
     def __repr__(self) -> str:
         return str(self)
 
     @keeps_inputs
-    def save_report(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained .html page: the verdict, figures, tables, methods, and how to reproduce it."""
-        self._publication().save_report(path)
+    def save_report(self, path: PathLike, command: str = "") -> None:
+        """Write one self-contained .html page: the verdict, figures, tables, methods, and how to reproduce it.
+
+        `command` is the shell command that made the result. Without one, the page shows the Python call.
+        """
+        from fsel.render.html.page import Provenance, html_page
+
+        check_report_target(path)
+        made = Provenance(
+            command or python_call(self, self.origin, self.seed_used), self.seed_used, model_texts(self, self.origin)
+        )
+        write_file(path, html_page(self.document(full=True), self.warnings, made))
 
     @keeps_inputs
-    def save_tables(self, path: str | os.PathLike[str]) -> None:
+    def save_tables(self, path: PathLike) -> None:
         """Write APA-style tables as .docx, .tex, .md, .csv or .xlsx."""
-        self._publication().save_tables(path)
+        writer = check_table_target(path)
+        if not (tables := self.document(full=True).tables):
+            raise OptionError("no-tables", f"This result has no tables, so {path} was not written.")
+        write_file(path, writer(tables))
 
     def _repr_html_(self) -> str | None:
-        """For Jupyter, which shows the text of a result that has no paper."""
-        from fsel.analyses.shared.publish import kind_of
+        """For Jupyter."""
+        from fsel.render.html.page import html_fragment
 
-        return self._publication().fragment() if kind_of(self) else None
+        return html_fragment(self.document(full=True), self.warnings)
 
-    def _publication(self) -> "Publication":
-        from fsel.analyses.shared.publish import Publication
 
-        return Publication(self)
+class PlainResult(Result):
+    """One that is a few lines of text. Its tables are the lists of rows in its JSON."""
+
+    @abstractmethod
+    def __str__(self) -> str: ...
+
+    def document(self, full: bool = False) -> Document:
+        styles: dict[type, Style] = {int: count, float: in_units}
+        parts: list[Table | Passage] = [Passage("", str(self).split("\n"), code=True)]
+        for name, rows in self.to_dict().items():
+            if isinstance(rows, list) and rows and isinstance(rows[0], dict):
+                columns = [Column(key, key, lambda value: styles.get(type(value), as_text)(value)) for key in rows[0]]
+                parts.append(tabulate(name.title(), rows, columns))
+        return Document(type(self).__name__, parts=parts)
+
+    def _repr_html_(self) -> None:
+        """Jupyter shows the text."""
+
+
+class Notice(PlainResult):
+    """What a command that only writes files has to say."""
+
+    def __init__(self, text: str, facts: dict[str, Any], about: Result | None = None, failed: bool = False) -> None:
+        self._text, self._facts, self._failed = text, facts, failed
+        self.diagnostics = about.diagnostics if about else ()
+
+    @property
+    def trustworthy(self) -> bool:
+        return not self._failed
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._facts
+
+    def __str__(self) -> str:
+        return self._text
 
 
 class Drawable(Result):
     """One model, or one fit."""
 
     @keeps_inputs
-    def diagram(self, path: str | os.PathLike[str] | None = None) -> "Figure":
+    def diagram(self, path: PathLike | None = None) -> "Figure":
         """The path diagram as a matplotlib figure, also written to a .svg, .png or .pdf."""
-        return self._publication().diagram(path)
+        from fsel.render.diagram.draw import path_diagram
+
+        if path is not None:
+            check_plot_target(path)
+        figure = path_diagram(self.to_dict())
+        with live_text():
+            return saved(figure, path)
 
 
-def warn(diagnostics: Iterable[Diagnostic]) -> None:
+def warn(diagnostics: Iterable[Diagnostic], depth: int = 0) -> None:
     """Raise each as a `FselWarning`, attributed to the caller of the public function."""
     for diagnostic in diagnostics:
-        warnings.warn(str(diagnostic), FselWarning, stacklevel=4)
-
-
-def plain(value: Any) -> Any:
-    """Records, arrays and NumPy scalars as JSON's own types, with None for an undefined number."""
-    if type(value) in _PLAIN:
-        return value
-    if isinstance(value, np.ndarray) and value.dtype.kind == "f":
-        return np.where(np.isfinite(value), value, None).tolist()  # type: ignore[call-overload]
-    if isinstance(value, (np.ndarray, np.generic)):
-        value = value.tolist()
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if hasattr(value, "_asdict"):
-        value = value._asdict()
-    if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
-    return [plain(item) for item in value] if isinstance(value, list | tuple) else value
-
-
-def records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """Columns of equal length as JSON rows."""
-    return [dict(zip(columns, row, strict=True)) for row in zip(*map(plain, columns.values()), strict=True)]
-
-
-def frame(data: Any, **options: Any) -> "pd.DataFrame":
-    """pandas is imported only here, when a caller first asks for a DataFrame."""
-    import pandas as pd
-
-    return pd.DataFrame(data, **options)
+        warnings.warn(str(diagnostic), FselWarning, stacklevel=4 + depth)
 
 
 def one_thread(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    """The matrices are small, so BLAS threads cost more than they gain, and would make rounding depend on the cores.
-
-    Every public function passes through here, so this is also where a result learns its `origin`.
-    """
+    """The matrices are small, so BLAS threads cost more than they gain, and would make rounding depend on the cores."""
 
     @keeps_inputs
     @wraps(function)
     def limited(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Returned:
         with nullcontext() if os.environ.get("OPENBLAS_NUM_THREADS") == "1" else _blas().limit(limits=1):
-            returned = function(*args, **kwargs)
-        if isinstance(returned, Result):
-            returned.origin = record_call(function.__qualname__, args, kwargs)
-        return returned
+            return function(*args, **kwargs)
 
     return limited
 

@@ -2,22 +2,23 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fsel.analyses.check.model import Model, ModelLike, compile
-from fsel.analyses.shared import keywords
 from fsel.analyses.shared.prepare import dataset_for, for_dataset, refuse_factor_columns, refuse_idle_rotation
+from fsel.analyses.shared.written import Chosen, ModelLike, WrittenModel
 from fsel.comparison.nesting import Relation
 from fsel.compiler.footing import in_order, same_footing
 from fsel.compiler.model import CompiledModel
 from fsel.data.dataset import Dataset
 from fsel.data.options import DataOptions
 from fsel.data.reading import variables_of
-from fsel.diagnostics import Diagnostic, OptionError
+from fsel.diagnostics import Diagnostic, FselError, OptionError, listing
 from fsel.io.read import Data
 from fsel.io.table import DataTable
+from fsel.options.declaration import Options
 
 Rivals = Mapping[str, ModelLike] | Iterable[ModelLike] | ModelLike
 
@@ -32,7 +33,7 @@ class Candidates(NamedTuple):
     notes: list[Diagnostic]
 
 
-def named_models(models: Rivals) -> dict[str, Model]:
+def named_models(models: Rivals) -> dict[str, WrittenModel]:
     """A mapping names its models. Otherwise a file gives its stem, with its folder if two stems are the same."""
     if isinstance(models, Mapping):
         names, given = [str(name) for name in models], list(models.values())
@@ -42,7 +43,7 @@ def named_models(models: Rivals) -> dict[str, Model]:
     if len(given) > MOST_MODELS:
         cause = f"There are {len(given):,} models; the limit is {MOST_MODELS}."
         raise OptionError("too-many-models", cause, "Every pair is tested. To search among many, use fsel select.")
-    compiled = [compile(model) for model in given]
+    compiled = [WrittenModel.read(model) for model in given]
     if not names:
         stems = Counter(model.name for model in compiled)
         names = [
@@ -67,30 +68,34 @@ def _distinct(names: list[str]) -> list[str]:
 
 
 def bind_all(
-    models: Mapping[str, Model], data: Data, options: Mapping[str, Any]
-) -> tuple[dict[str, CompiledModel], DataTable, DataOptions, dict[str, str | None]]:
-    """Like `Model.bind`. Also gives each model's estimator, which an Mplus file may name.
-
-    The data are opened once; models that name their own data must agree on them.
-    """
-    estimators: dict[str, str | None] = {}
+    models: Mapping[str, WrittenModel], data: Data, options: Chosen, fitted: bool = True
+) -> tuple[dict[str, CompiledModel], DataTable, Chosen]:
+    """Like `WrittenModel.bind`. The data are opened once, and Mplus inputs must agree on them and on the estimator."""
     bound: dict[str, CompiledModel] = {}
-    sources: list[tuple[DataTable, DataOptions]] = []
+    sources: list[tuple[DataTable, Chosen]] = []
     for name, model in models.items():
-        model, table, own = model.bind(sources[0][0] if sources and data is not None else data, options)
-        bound[name], estimators[name] = model.compiled, str(own.get("estimator", "")).lower() or None
-        sources.append((table, keywords.pick(DataOptions, own)))
-        if (table.name, sources[-1][1]) != (sources[0][0].name, sources[0][1]):
+        model, table, chosen = model.bind(sources[0][0] if sources and data is not None else data, options, fitted)
+        bound[name] = model.compiled
+        sources.append((table, chosen))
+        if (table.name, chosen.subset(DataOptions)) != (sources[0][0].name, sources[0][1].subset(DataOptions)):
             cause = f"{name} and {next(iter(bound))} ask for different data, rows or groups."
             raise OptionError("different-data", cause, "Models can be compared only on the same rows.")
-    return bound, *sources[0], estimators
+    asked = {
+        name: estimator
+        for name, (_, chosen) in zip(bound, sources, strict=True)
+        if (estimator := chosen.given.get("estimator"))
+    }
+    if len(set(asked.values())) > 1:
+        cause = f"The models ask for different estimators: {listing(f'{e} for {name}' for name, e in asked.items())}."
+        raise OptionError("different-estimators", cause, "Choose one for all with --estimator.")
+    return bound, sources[0][0], sources[0][1].over({"estimator": next(iter(asked.values()), None)})
 
 
-def input_notes(models: Mapping[str, Model]) -> list[Diagnostic]:
+def input_notes(models: Mapping[str, WrittenModel]) -> list[Diagnostic]:
     return [about(name, note) for name, model in models.items() for note in model.input_notes]
 
 
-def read_candidates(models: Mapping[str, CompiledModel], table: DataTable, options: DataOptions) -> Candidates:
+def read_candidates(models: Mapping[str, CompiledModel], table: DataTable, options: Options) -> Candidates:
     for model in models.values():
         refuse_factor_columns(model, table)
     refuse_idle_rotation(list(models.values()))
@@ -110,6 +115,15 @@ def candidates_of(level: Mapping[str, CompiledModel], sample: Dataset, notes: li
 
 def about(name: str, diagnostic: Diagnostic) -> Diagnostic:
     return diagnostic._replace(cause=f"Model {name}: {diagnostic.cause}")
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Put a model's name in front of any refusal from within."""
+    try:
+        yield
+    except FselError as error:
+        raise type(error)(*about(name, error.diagnostic)) from None
 
 
 def relation_row(relation: Relation) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from fsel.algebra.linalg import Array
 from fsel.analyses.select.candidates import Loading
 from fsel.analyses.select.spike_slab import require_searchable, search
 from fsel.analyses.simulate.study import BAYESIAN, Cell
+from fsel.comparison.rules import search_column
 from fsel.compiler.footing import in_order
 from fsel.compiler.model import CompiledModel
 from fsel.compiler.table import key_of
@@ -86,10 +87,6 @@ def bayesian_measures(cell: Cell, data: Dataset, seed: int, spot_check: bool) ->
 def measure_names(cell: Cell) -> list[str]:
     criteria = [name for name in BAYESIAN if name in cell.criteria]
     return [*criteria, *SPOT_CHECKS * bool(criteria), *map(search_column, cell.searches)]
-
-
-def search_column(among: tuple[str, ...]) -> str:
-    return f"ssp({' '.join(among)})"
 
 
 def _loadings(model: CompiledModel) -> set[Loading]:

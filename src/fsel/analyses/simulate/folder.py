@@ -14,11 +14,12 @@ from typing import Any
 import numpy as np
 
 from fsel.analyses.simulate.study import FORMAT
-from fsel.analyses.simulate.tasks import Block, Task
+from fsel.comparison.rules import Block
 from fsel.diagnostics import OptionError
 from fsel.diagnostics.ledger import claim_output, protect
+from fsel.engine.replicate import Round
 from fsel.io.files import write_file
-from fsel.render.text import inert
+from fsel.io.inert import inert
 
 TABLES = ("fits", "selection", "error_rates", "indices", "parameters")
 _MANIFEST, _LOCK = "manifest.json", ".lock"
@@ -100,13 +101,13 @@ class StudyFolder:
         write_file(self.path / _MANIFEST, json.dumps(manifest, indent=1, default=str))
         return wanted
 
-    def save(self, task: Task, block: Block) -> None:
+    def save(self, task: Round, block: Block) -> None:
         buffer = io.BytesIO()
         arrays: dict[str, Any] = {f"a{place}": own for place, own in enumerate(block.values())}
         np.savez(buffer, names=np.array(list(block)), run=np.array(self._run), **arrays)
         write_file(self._file(task), buffer.getvalue())
 
-    def load(self, task: Task) -> Block | None:
+    def load(self, task: Round) -> Block | None:
         """None if the task has not been done, or its file is damaged or another run's."""
         try:
             with self._file(task).open("rb") as file, np.load(file, allow_pickle=False) as stored:
@@ -119,7 +120,7 @@ class StudyFolder:
     def write_table(self, name: str, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
         write_file(self.path / f"{name}.csv", _csv_parts(columns, rows))
 
-    def _file(self, task: Task) -> Path:
+    def _file(self, task: Round) -> Path:
         return self.path / "tasks" / f"{task.cell}-{task.first}.npz"
 
 

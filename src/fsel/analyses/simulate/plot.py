@@ -2,8 +2,8 @@
 
 from itertools import cycle
 
-from fsel.analyses.check.text import Json
-from fsel.analyses.simulate.text import condition, grouped, rule_name
+from fsel.analyses.simulate.naming import condition, rule_name
+from fsel.render.document import Json, grouped
 from fsel.render.plots import COLOURS, Figure, drawing
 
 _MOST_PANELS, _PANELS_ACROSS = 60, 4

@@ -21,10 +21,14 @@ from fsel.compiler.footing import in_order, same_footing
 from fsel.compiler.model import CompiledModel
 from fsel.data.distribution import Distribution
 from fsel.diagnostics import listing
-from fsel.engine.search import fit_ml
+from fsel.engine.likelihood import Likelihood
+from fsel.engine.search import fit_model
+from fsel.estimators.bayes.estimator import SamplerOptions
 from fsel.estimators.bayes.run import Plan
 from fsel.estimators.bayes.settings import PriorSettings, checked_settings
-from fsel.estimators.registry import ESTIMATORS, LIKELIHOOD, with_rotation
+from fsel.estimators.registry import BAYES, ML, NAMES, named
+from fsel.inference.esem import rotated
+from fsel.options.values import Bounds
 from fsel.stats.moments import Moments
 from fsel.syntax.toml import toml_file
 
@@ -43,8 +47,8 @@ def read_study(content: Mapping[str, Any], source: str, folder: Path) -> Study:
     study.only((*_TOP, "populations", "distributions", *_SHARED))
     if (version := study.get("format", int, FORMAT)) != FORMAT:
         raise study.error("format", f"this version of fsel reads format {FORMAT}, not {version}.", "Upgrade fsel.")
-    title, seed = study.get("title", str, Path(source).stem), study.count("seed", 0, 2**63)
-    replications = study.count("replications", 1, MOST_REPLICATIONS, 100)
+    title, seed = study.get("title", str, Path(source).stem), study.get("seed", int, None, Bounds(0))
+    replications = study.get("replications", int, 100, Bounds(1, MOST_REPLICATIONS))
     reader = _Reader(study, Shelf(folder))
     cells = tuple(reader.cells())
     design = {key: value for key, value in content.items() if key not in ("format", "title", "seed", "replications")}
@@ -55,15 +59,19 @@ def read_study(content: Mapping[str, Any], source: str, folder: Path) -> Study:
 class _Reader:
     def __init__(self, study: Section, shelf: Shelf) -> None:
         self._study, self.shelf = study, shelf
-        self._estimator = study.choice("estimator", study.get("estimator", str, "ml"), ESTIMATORS)
+        self._estimator = named(
+            study.choice(
+                "estimator", study.get("estimator", str, ML.name), [name for name in NAMES if name != BAYES.name]
+            )
+        )
         self._distributions = _distributions(study.section("distributions"))
-        self._field = cache(_field)
+        self._on_one_footing = cache(_on_one_footing)
         bayes = study.section("bayes")
         bayes.only(("chains", "draws", "warmup"))
-        with bayes.blaming():
-            self._plan = Plan(
-                bayes.get("chains", int, 1), bayes.get("draws", int, 4000), bayes.count("warmup", 0, 10**6)
-            )
+        defaults = {"chains": 1, "draws": 4000, "warmup": None}
+        self._plan = Plan(
+            *(bayes.get(key, int, value, SamplerOptions.declared[key].bounds) for key, value in defaults.items())
+        )
 
     def cells(self) -> Iterator[Cell]:
         populations = self._study.section("populations")
@@ -107,10 +115,10 @@ class _Reader:
             raise own.error("", f"there must be from 1 to {MOST_CANDIDATES}.", 'Write each as NAME = "f =~ y1 + ...".')
         written = tuple((name, self.shelf.candidate(own, name, settings, groups)) for name in own.content)
         with own.blaming():
-            models, related = self._field(written, distribution.missing > 0)
+            models, related = self._on_one_footing(written, distribution.missing > 0)
         rules = read_rules(study, models, related, self._estimator)
         bayesian = bool({rule.criterion for rule in rules} & {*BAYESIAN, "ssp"})
-        models = self._field(written, True)[0] if bayesian else models
+        models = self._on_one_footing(written, True)[0] if bayesian else models
         observed = next(iter(models.values())).observed
         if absent := [name for name in observed if name not in population.model.observed]:
             raise section.error("model", f"the candidates have {listing(absent)}, and this population does not.")
@@ -124,8 +132,8 @@ class _Reader:
         priors = self._priors(owner)
         with owner.blaming("priors" if "priors" in owner else "rules"):
             check_priors(models.values() if bayesian else (), searches.values(), whole, priors, self._plan)
-        limits = {name: with_rotation(fit_ml(model, whole)) for name, model in models.items()}
-        if self._estimator == "wlsmv":
+        limits = {name: rotated(fit_model(model, Likelihood(whole))) for name, model in models.items()}
+        if self._estimator.for_ordered:
             counts = tuple((name, len(distribution.thresholds)) for name in observed)
             with own.blaming():
                 models = {name: in_order(model.with_options(thresholds=counts)) for name, model in models.items()}
@@ -153,17 +161,17 @@ class _Reader:
         bayesian: bool,
         models: Mapping[str, CompiledModel],
     ) -> None:
-        study, name = self._study, settings["distribution"]
+        study, name, estimator = self._study, settings["distribution"], self._estimator
         if settings["n"] <= size:
             raise study.error("grid.n", f"{settings['n']} rows are too few for {size} variables.")
-        if self._estimator == "wlsmv" and not len(distribution.thresholds):
-            raise study.error("estimator", f"wlsmv needs categories, and the distribution {name} has none.")
-        if self._estimator not in LIKELIHOOD and any(model.table.roles.covariates for model in models.values()):
+        if estimator.for_ordered and not len(distribution.thresholds):
+            raise study.error("estimator", f"{estimator.name} needs categories, and the distribution {name} has none.")
+        if not estimator.has_likelihood and any(model.table.roles.covariates for model in models.values()):
             remedy = "Begin each candidate with the line # fsel: random_x."
-            raise study.error("estimator", f"a study with {self._estimator} cannot have fixed covariates.", remedy)
-        if distribution.missing and self._estimator not in ("ml", "mlr", "wlsmv"):
+            raise study.error("estimator", f"a study with {estimator.name} cannot have fixed covariates.", remedy)
+        if distribution.missing and not estimator.keeps_missing_values:
             raise study.error(
-                "estimator", f"{self._estimator} cannot keep the missing values of the distribution {name}."
+                "estimator", f"{estimator.name} cannot keep the missing values of the distribution {name}."
             )
         if bayesian and any(model.axes for model in models.values()):
             raise study.error("candidates", "Bayesian criteria do not take exploratory blocks.")
@@ -177,7 +185,7 @@ class _Reader:
             return checked_settings(section.get("priors", dict, {}), "the study's priors")
 
 
-def _field(
+def _on_one_footing(
     written: tuple[tuple[str, CompiledModel], ...], means: bool
 ) -> tuple[dict[str, CompiledModel], tuple[Relation, ...]]:
     models = same_footing(

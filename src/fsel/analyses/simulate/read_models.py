@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from fsel.analyses.shared.population import Population, checked, complete
 from fsel.analyses.simulate.sections import Section
 from fsel.compiler.model import CompiledModel, compile_model
 from fsel.compiler.options import ModelOptions
@@ -14,8 +15,8 @@ from fsel.compiler.remedies import identify
 from fsel.data.options import DataOptions
 from fsel.data.reading import read_dataset, variables_of
 from fsel.diagnostics import EstimationError, ModelError, OptionError, did_you_mean
-from fsel.engine.population import Population, checked, complete
-from fsel.engine.search import fit_ml
+from fsel.engine.likelihood import Likelihood
+from fsel.engine.search import fit_model
 from fsel.io.read import open_table
 from fsel.syntax.lavaan import parse
 from fsel.syntax.source import file_source, read_bytes, text_source
@@ -98,7 +99,7 @@ def _fitted(text: str, name: str, data: Path, group: str | None) -> Population:
     sample = read_dataset(open_table(data), variables_of(model), DataOptions(group=group))
     model = model.with_options(meanstructure=True, groups=len(sample.sizes))
     identify(model).require()
-    solution = fit_ml(model, sample.moments)
+    solution = fit_model(model, Likelihood(sample.moments))
     if not solution.converged[0]:
         raise EstimationError("not-converged", "The model's fit to these data did not converge.", "See fsel fit.")
     return checked(Population(model, solution.values[0]))

@@ -4,11 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, product
 
 from fsel.analyses.simulate.sections import Section
-from fsel.analyses.simulate.study import BAYESIAN, INDICES, LIKELIHOOD_CRITERIA, SCALED, TESTS, Rule
+from fsel.analyses.simulate.study import BAYESIAN, LIKELIHOOD_CRITERIA
 from fsel.comparison.criteria import CUTOFFS
 from fsel.comparison.nesting import Relation
+from fsel.comparison.rules import INDICES, SCALED, TESTS, Rule
 from fsel.compiler.model import CompiledModel
-from fsel.estimators.registry import LIKELIHOOD
+from fsel.estimators.base import Estimator
+from fsel.options.values import Bounds
 
 _KEYS = {"threshold": ("cutoffs",), "best": ("digits", "ties")}
 _EVERY = (*INDICES, *LIKELIHOOD_CRITERIA, *SCALED, *BAYESIAN, "ssp", *TESTS)
@@ -16,11 +18,11 @@ _WITH_CUTOFFS = ("pvalue", *CUTOFFS, *SCALED[1:], "ppp", *TESTS)
 
 
 def read_rules(
-    study: Section, candidates: Mapping[str, CompiledModel], relations: Sequence[Relation], estimator: str
+    study: Section, candidates: Mapping[str, CompiledModel], relations: Sequence[Relation], estimator: Estimator
 ) -> tuple[Rule, ...]:
     """Without any, the best-fitting rule is applied to the usual indices."""
     if "rules" not in study:
-        usual = ("cfi", "tli", "rmsea", "srmr", *LIKELIHOOD_CRITERIA[:3] * (estimator in LIKELIHOOD))
+        usual = ("cfi", "tli", "rmsea", "srmr", *LIKELIHOOD_CRITERIA[:3] * estimator.has_likelihood)
         return tuple(Rule("best", name, among) for among in _sets(study, candidates) for name in usual)
     rules: list[Rule] = []
     for section in study.sections("rules"):
@@ -31,7 +33,7 @@ def read_rules(
     return tuple(dict.fromkeys(rules))
 
 
-def _rules(section: Section, sets: list[tuple[str, ...]], estimator: str) -> Iterator[Rule]:
+def _rules(section: Section, sets: list[tuple[str, ...]], estimator: Estimator) -> Iterator[Rule]:
     kind = section.choice("rule", section.get("rule", str, ""), _KEYS)
     section.only(("rule", "criteria", "among", *_KEYS[kind]))
     criteria = [section.choice("criteria", name, _EVERY) for name in section.several("criteria", str)]
@@ -39,13 +41,13 @@ def _rules(section: Section, sets: list[tuple[str, ...]], estimator: str) -> Ite
         raise section.error("criteria", "it is missing.", 'Name one or more, as in criteria = ["aic", "bic"].')
     for among, name in product(sets, criteria):
         if name not in _available(estimator):
-            raise section.error("criteria", f"the estimator {estimator} does not give {name}.")
+            raise section.error("criteria", f"the estimator {estimator.name} does not give {name}.")
         if name in TESTS if kind == "best" else name not in _WITH_CUTOFFS:
             other = "threshold" if kind == "best" else "best"
             raise section.error("criteria", f"{name} does not suit this rule.", f'Use rule = "{other}".')
         if kind == "best":
             ties = section.choice("ties", section.get("ties", str, "keep"), ("keep", "simpler"))
-            yield Rule(kind, name, among, None, section.count("digits", 0, 12), ties)
+            yield Rule(kind, name, among, None, section.get("digits", int, None, Bounds(0, 12)), ties)
         else:
             cutoffs = section.several("cutoffs", float) or [CUTOFFS.get(name.removesuffix("_scaled"), 0.05)]
             if not all(0 < cutoff < 1 for cutoff in cutoffs):
@@ -53,10 +55,10 @@ def _rules(section: Section, sets: list[tuple[str, ...]], estimator: str) -> Ite
             yield from (Rule(kind, name, among, cutoff) for cutoff in cutoffs)
 
 
-def _available(estimator: str) -> tuple[str, ...]:
-    scaled = (*SCALED, "lrt_scaled") * (estimator in ("mlm", "mlr", "wlsmv"))
-    likely = (*LIKELIHOOD_CRITERIA, *BAYESIAN, "ssp", "test") * (estimator in LIKELIHOOD)
-    return (*INDICES, *scaled, *likely, *("lrt", "lrt_per_df") * (estimator != "wlsmv"))
+def _available(estimator: Estimator) -> tuple[str, ...]:
+    scaled = (*SCALED, "lrt_scaled") * estimator.has_scaled_test
+    likely = (*LIKELIHOOD_CRITERIA, *BAYESIAN, "ssp", "test") * estimator.has_likelihood
+    return (*INDICES, *scaled, *likely, *("lrt", "lrt_per_df") * (not estimator.for_ordered))
 
 
 def _sets(section: Section, candidates: Mapping[str, CompiledModel]) -> list[tuple[str, ...]]:

@@ -2,130 +2,138 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fsel import __version__
 from fsel.analyses.fit.bayes import compile_notice
-from fsel.analyses.shared import keywords
+from fsel.analyses.shared.export import frame, plain
 from fsel.analyses.shared.outputs import claim
-from fsel.analyses.shared.result import Result, frame, keeps_inputs, one_thread, plain, warn
+from fsel.analyses.shared.public import Command, public
+from fsel.analyses.shared.result import Result, keeps_inputs
 from fsel.analyses.simulate.bayesian import measure_names
+from fsel.analyses.simulate.document import study_document
 from fsel.analyses.simulate.folder import TABLES, StudyFolder
 from fsel.analyses.simulate.plot import rates_figure
 from fsel.analyses.simulate.read import MOST_REPLICATIONS, read_study
 from fsel.analyses.simulate.study import FORMAT, Study
 from fsel.analyses.simulate.tally import Row, Tally, measures_in
-from fsel.analyses.simulate.tasks import Task
-from fsel.analyses.simulate.text import simulation_report
-from fsel.diagnostics import Diagnostic, OptionError, Progress
+from fsel.analyses.simulate.tasks import draw_round, fit_round
+from fsel.comparison.rules import Block
+from fsel.diagnostics import Diagnostic, OptionError
 from fsel.diagnostics.ledger import PathLike
-from fsel.engine.replicate import Done, run_locally, run_on_cluster
+from fsel.engine.replicate import Round, Workers, replicate, rounds_of
+from fsel.options.common import RandomWork
+from fsel.options.declaration import When, option, switch
+from fsel.options.values import Bounds
+from fsel.render.document import Document
 from fsel.render.plots import Figure, check_plot_target, saved
 from fsel.syntax.toml import toml_file
+from fsel.version import __version__
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_MOST_JOBS = 1024
+
+class SimulateOptions(RandomWork):
+    replications: int | None = option(
+        "For each cell, in place of the file's number.", bounds=Bounds(1, MOST_REPLICATIONS)
+    )
+    out: PathLike | None = option("Where results are kept, and where an interrupted run goes on.", metavar="FOLDER")
+    under: PathLike | None = option("Or keep them in here, in a folder named after the design.", offered="python")
+    overwrite: bool = switch("Discard the results in that folder and start again.")
+    scheduler: str | None = option(
+        "Run on the Dask cluster with this scheduler.",
+        metavar="ADDRESS",
+        when=When(
+            lambda options: not options.jobs, "with --jobs, which counts this machine's cores", "Give one of them."
+        ),
+    )
+    plot: PathLike | None = option("Plot selection rates against n: .png, .svg or .pdf.")
 
 
-@dataclass(frozen=True)
-class SimulateOptions:
-    replications: int | None = None
-    seed: int | None = None
-    jobs: int | None = None
-    scheduler: str | None = None
-    overwrite: bool = False
+@public(SimulateOptions)
+def simulate(study: PathLike | Mapping[str, Any], *, options: SimulateOptions) -> "Simulation":
+    """Run the study in a TOML file, or in a mapping of the same shape.
 
-    def __post_init__(self) -> None:
-        for name, most in (("replications", MOST_REPLICATIONS), ("jobs", _MOST_JOBS)):
-            if (value := getattr(self, name)) is not None and not 1 <= value <= most:
-                raise OptionError("bad-option", f"--{name} must be from 1 to {most:,}.")
-        if self.jobs and self.scheduler:
-            raise OptionError("ignored-option", "--jobs has no effect with --scheduler, whose workers do the work.")
-
-
-@one_thread
-def simulate(
-    study: PathLike | Mapping[str, Any],
-    *,
-    out: PathLike | None = None,
-    under: PathLike | None = None,
-    plot: PathLike | None = None,
-    progress: Progress | None = None,
-    **options: Any,
-) -> "Simulation":
-    """Run the study in a TOML file, or in a mapping of the same shape. The keywords are those of `fsel simulate`.
-
-    Results are kept in the folder `out`, where an interrupted run goes on; or in a folder named after the design,
-    inside `under`. With neither, they last as long as the returned object.
+    With neither `out` nor `under`, the results last as long as the returned object.
     """
-    options = keywords.given(options)
-    keywords.refuse_unknown(options, keywords.keywords_of(SimulateOptions), "simulate")
-    chosen = keywords.pick(SimulateOptions, options)
+    options.validate()
     if isinstance(study, Mapping):
         content, design = study, read_study(study, "the study", Path())
     elif isinstance(study, str | os.PathLike):
         design = read_study(content := toml_file(Path(study)), str(study), Path(study).parent)
     else:
         raise OptionError("bad-option", f"A study is a path or a mapping, not {type(study).__name__}.")
-    claim("plot", plot, check_plot_target)
-    replications, seed = chosen.replications or design.replications, design.seed if chosen.seed is None else chosen.seed
-    scratch = tempfile.TemporaryDirectory() if out is None and under is None else None
-    if out is None:
-        name = "-".join(str(part) for part in (design.fingerprint[:8], replications, seed) if part is not None)
-        out = Path(scratch.name if scratch else str(under), name)
-    folder = StudyFolder(Path(out))
+    claim("plot", options.plot, check_plot_target)
+    replications, seed = (
+        options.replications or design.replications,
+        design.seed if options.seed is None else options.seed,
+    )
+    scratch = tempfile.TemporaryDirectory() if options.out is None and options.under is None else None
+    name = "-".join(str(part) for part in (design.fingerprint[:8], replications, seed) if part is not None)
+    folder = StudyFolder(
+        Path(scratch.name if scratch else str(options.under), name) if options.out is None else Path(options.out)
+    )
     with folder.locked():
-        if seed is None and not chosen.overwrite:
+        if seed is None and not options.overwrite:
             seed = (folder.manifest() or {}).get("seed")
         wanted = {
             "fsel": __version__,
             "fingerprint": design.fingerprint,
-            "seed": keywords.seed_or_new(seed),
+            "seed": options.seed_in_use if seed is None else seed,
             "replications": replications,
             "block_sizes": [cell.block_size for cell in design.cells],
             "study": content,
         }
-        manifest = folder.open(wanted, chosen.overwrite)
-        _complete(design, manifest, folder, chosen, progress)
+        manifest = folder.open(wanted, options.overwrite)
+        _complete(design, manifest, folder, options)
         result = Simulation(design, manifest, folder, scratch)
-    if plot is not None:
-        result.plot(plot)
-    warn(result.diagnostics)
+    if options.plot is not None:
+        result.plot(options.plot)
     return result
 
 
-def _tasks(manifest: Mapping[str, Any]) -> Iterator[Task]:
-    total = manifest["replications"]
-    for cell, size in enumerate(manifest["block_sizes"]):
-        yield from (Task(cell, first, min(size, total - first)) for first in range(0, total, size))
+COMMAND = Command(
+    "STUDY",
+    SimulateOptions,
+    lambda study, **options: simulate(study, under=f"{study.stem}-results", **options),
+    "Results are saved as they come, by default under STUDY-results/. After an interruption, the "
+    "same command goes on where it stopped.",
+)
 
 
-def _complete(
-    study: Study, manifest: Mapping[str, Any], folder: StudyFolder, options: SimulateOptions, progress: Progress | None
-) -> None:
-    """Do the tasks that have no file yet. Cells take turns, so that the time left can be judged early."""
-    tasks = sorted((task for task in _tasks(manifest) if folder.load(task) is None), key=lambda task: task.first)
-    done, total = 0, sum(task.size for task in tasks)
-    for task, block in _run(study, tasks, manifest["seed"], options) if tasks else ():
-        folder.save(task, block)
-        done += task.size
-        if progress:
-            progress("Simulating", done, total)
+def _rounds(manifest: Mapping[str, Any]) -> list[Round]:
+    return [
+        each
+        for cell, size in enumerate(manifest["block_sizes"])
+        for each in rounds_of(manifest["replications"], size, cell)
+    ]
 
 
-def _run(study: Study, tasks: Sequence[Task], seed: int, options: SimulateOptions) -> Iterator[Done]:
-    if options.scheduler:
-        yield from run_on_cluster(study.cells, tasks, seed, options.scheduler)
-    elif any(map(measure_names, study.cells)):
-        with compile_notice():
-            yield from run_locally(study.cells, tasks, seed, options.jobs)
-    else:
-        yield from run_locally(study.cells, tasks, seed, options.jobs)
+def _complete(study: Study, manifest: Mapping[str, Any], folder: StudyFolder, options: SimulateOptions) -> None:
+    """Do the rounds that have no file yet. Cells take turns, so that the time left can be judged early."""
+    rounds = sorted(
+        (each._replace(design=study.cells[each.cell]) for each in _rounds(manifest) if folder.load(each) is None),
+        key=lambda each: each.first,
+    )
+
+    def save(results: Iterator[tuple[Round, Block]]) -> None:
+        for each, block in results:
+            folder.save(each, block)
+
+    with compile_notice() if any(map(measure_names, study.cells)) else nullcontext():
+        replicate(
+            partial(draw_round, manifest["seed"]),
+            fit_round,
+            save,
+            rounds,
+            "Simulating",
+            options.progress,
+            Workers(options.jobs, options.scheduler),
+        )
 
 
 class Simulation(Result):
@@ -185,18 +193,18 @@ class Simulation(Result):
             "title": self._study.title,
             "seed": self.seed,
             "replications": self._manifest["replications"],
-            "estimator": self._study.cells[0].estimator,
+            "estimator": self._study.cells[0].estimator.name,
             "folder": None if self._scratch else str(self._folder.path),
             "cells": cells,
             **self._tables,
             "warnings": self.warnings,
         }
 
-    def __str__(self) -> str:
-        return simulation_report(self.to_dict())
+    def document(self, full: bool = False) -> Document:
+        return study_document(self.to_dict())
 
-    def _blocks(self) -> Iterator[Done]:
-        for task in _tasks(self._manifest):
+    def _blocks(self) -> Iterator[tuple[Round, Block]]:
+        for task in _rounds(self._manifest):
             if (block := self._folder.load(task)) is None:
                 raise OptionError(
                     "lost-results",

@@ -1,13 +1,11 @@
 """Checked access to a study file's tables, so that every mistake is reported by its key."""
 
-import math
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from fsel.diagnostics import FselError, OptionError, did_you_mean
-
-_WORDS = {int: "a whole number", float: "a number", str: "text", bool: "true or false", list: "a list", dict: "a table"}
+from fsel.options.values import Bounds, Unsuitable, checked_value
 
 
 class Section:
@@ -25,14 +23,8 @@ class Section:
             if key not in known:
                 raise self.error(key, "there is no such key.", did_you_mean(key, known, f"Use {', '.join(known)}."))
 
-    def get(self, key: str, kind: type, default: Any = None) -> Any:
-        return self._checked(key, self.content[key], kind) if key in self else default
-
-    def count(self, key: str, low: int, high: int, default: Any = None) -> Any:
-        value = self.get(key, int, default)
-        if key in self and not low <= value <= high:
-            raise self.error(key, f"it must be from {low:,} to {high:,}, not {value:,}.")
-        return value
+    def get(self, key: str, kind: type, default: Any = None, bounds: Bounds | None = None) -> Any:
+        return self._checked(key, self.content[key], kind, bounds) if key in self else default
 
     def several(self, key: str, kind: type) -> list[Any]:
         """A list without repeats. One value stands for a list of one."""
@@ -43,10 +35,7 @@ class Section:
         return values
 
     def choice(self, key: str, value: str, choices: Collection[str]) -> str:
-        if value not in choices:
-            remedy = did_you_mean(value, choices, f"Choose from {', '.join(choices)}.")
-            raise self.error(key, f"{value!r} is not known here.", remedy)
-        return value
+        return self._checked(key, value, str, None, choices)
 
     def section(self, key: str) -> "Section":
         return Section(self.get(key, dict, {}), self._source, self._joined(key))
@@ -67,12 +56,13 @@ class Section:
                 raise
             raise type(error)(code, f"{self._where(key)}{when}: {cause}", remedy, span) from None
 
-    def _checked(self, key: str, value: Any, kind: type) -> Any:
-        if kind is float and type(value) in (int, float) and abs(value) < 1e100 and not math.isnan(value):
-            return value
-        if type(value) is not kind or kind is float:
-            raise self.error(key, f"it must be {_WORDS[kind]}, not {repr(value)[:60]}.")
-        return value
+    def _checked(
+        self, key: str, value: Any, kind: type, bounds: Bounds | None = None, choices: Collection[str] = ()
+    ) -> Any:
+        try:
+            return checked_value(value, kind, bounds, choices)
+        except Unsuitable as error:
+            raise self.error(key, f"it {error.fault}.", error.remedy) from None
 
     def _joined(self, key: str) -> str:
         return ".".join(filter(None, (self._path, key)))

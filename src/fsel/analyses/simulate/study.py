@@ -4,35 +4,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from fsel.analyses.shared.population import Population
 from fsel.comparison.nesting import Relation
+from fsel.comparison.rules import Rule
 from fsel.compiler.model import CompiledModel
 from fsel.data.distribution import Distribution
-from fsel.engine.population import Population
-from fsel.engine.search import Solution
+from fsel.engine.solution import Solution
+from fsel.estimators.base import Estimator
 from fsel.estimators.bayes.run import Plan
 from fsel.estimators.bayes.settings import PriorSettings
 
 FORMAT = 1
 """Of study files and of result folders."""
 
-INDICES = ("chisq", "pvalue", "cfi", "tli", "rmsea", "srmr")
+
 LIKELIHOOD_CRITERIA = ("aic", "bic", "abic", "lcv")
-SCALED = ("chisq_scaled", "pvalue_scaled", "cfi_scaled", "tli_scaled", "rmsea_scaled")
+
 BAYESIAN = ("bic_bayes", "dic", "waic", "looic", "log_marginal", "ppp")
-TESTS = ("lrt", "lrt_per_df", "lrt_scaled", "test")
-"""`test` is the one that `fsel compare` would choose for each pair."""
-
-
-class Rule(NamedTuple):
-    """One way to choose among some of a cell's candidates."""
-
-    kind: str
-    """threshold or best"""
-    criterion: str
-    among: tuple[str, ...]
-    cutoff: float | None = None
-    digits: int | None = None
-    ties: str = "keep"
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +37,7 @@ class Cell:
     """Each candidate, as a model of continuous variables, fitted to the population itself."""
     relations: tuple[Relation, ...]
     rules: tuple[Rule, ...]
-    estimator: str
+    estimator: Estimator
     priors: PriorSettings
     plan: Plan
     searches: Mapping[tuple[str, ...], CompiledModel]
@@ -72,11 +60,11 @@ class Cell:
     @property
     def batched(self) -> bool:
         """Whether all the work can be done on a batch of moments."""
-        return self.estimator == "ml" and not self.criteria & {*BAYESIAN, "ssp", "lcv", "test"}
+        return self.estimator.is_plain_ml and not self.criteria & {*BAYESIAN, "ssp", "lcv", "test"}
 
     @property
     def block_size(self) -> int:
-        """How many replications make one task. It depends on the cell alone, never on the workers."""
+        """How many replications make one round. It depends on the cell alone, never on the workers."""
         if self.batched and self.distribution.normal:
             return max(10, min(500, 80_000 // len(self.observed) ** 2))
         most = 10 if self.criteria & {*BAYESIAN, "ssp", "test"} else 50

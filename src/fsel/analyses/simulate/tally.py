@@ -8,12 +8,11 @@ import numpy as np
 
 from fsel.algebra.linalg import Array
 from fsel.algebra.normal import Z_95
-from fsel.analyses.simulate.rules import choices
-from fsel.analyses.simulate.study import Cell, Rule
-from fsel.analyses.simulate.tasks import Block
+from fsel.analyses.simulate.study import Cell
+from fsel.comparison.rules import Block, Rule, choices
 from fsel.compiler.table import formula_text, key_of
 from fsel.engine.embedding import EXACT
-from fsel.engine.search import Solution
+from fsel.engine.solution import Solution
 from fsel.inference.errors import point_estimates
 from fsel.inference.fit_indices import ml_measures
 

@@ -16,7 +16,7 @@ LIMITS = {"gibbs": 120_000, "hmc": 40_000}
 """The draws, over all chains, at which a run of open length stops."""
 _FIRST = {"gibbs": 10_000, "hmc": 3_000}
 _AT_ONCE = {"gibbs": 2_000, "hmc": 50}
-_MOST_CHAINS, _FEWEST_DRAWS, _MOST_WARMUP, _MOST_NUMBERS = 64, 20, 1_000_000, 250_000_000
+_MOST_NUMBERS = 250_000_000
 
 Sampler = Gibbs | Hamiltonian
 
@@ -27,15 +27,6 @@ class Plan:
     draws: int | None = None
     """For each chain. None goes on until the chains have mixed."""
     warmup: int | None = None
-
-    def __post_init__(self) -> None:
-        if not 1 <= self.chains <= _MOST_CHAINS:
-            raise OptionError("bad-option", f"--chains must be from 1 to {_MOST_CHAINS}, not {self.chains}.")
-        if self.draws is not None and self.draws < _FEWEST_DRAWS:
-            cause = f"--draws must be at least {_FEWEST_DRAWS}, not {self.draws}."
-            raise OptionError("bad-option", cause, "Leave it out to sample until the chains have mixed.")
-        if (self.warmup or 0) > _MOST_WARMUP:
-            raise OptionError("bad-option", f"--warmup can be at most {_MOST_WARMUP:,}.")
 
     def check_size(self, parameters: int) -> None:
         most = _MOST_NUMBERS // (self.chains * max(25, parameters))

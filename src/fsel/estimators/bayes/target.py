@@ -11,7 +11,7 @@ from fsel.algebra.ram import all_moments
 from fsel.compiler.model import CompiledModel
 from fsel.engine.likelihood import Likelihood
 from fsel.engine.loss import SINGLE_FIT
-from fsel.engine.search import fit_ml
+from fsel.engine.search import fit_model
 from fsel.engine.starts import Starts
 from fsel.estimators.bayes.assign import assign_priors
 from fsel.estimators.bayes.likelihood import DrawLikelihood
@@ -132,7 +132,7 @@ def make_target(
 ) -> Target:
     """`model` is suited to the data, and has means unless `rows` is empty; `moments` is a batch of one."""
     settings = settings or PriorSettings()
-    solution = fit_ml(model, moments.as_complete())
+    solution = fit_model(model, Likelihood(moments.as_complete()))
     anchor = solution.values[0]
     if not (solution.converged[0] and (solution.admissible[0] or model.restrictions)):
         with np.errstate(all="ignore"):

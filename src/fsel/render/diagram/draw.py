@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from fsel.algebra.linalg import Array
-from fsel.analyses.check.text import Json
 from fsel.diagnostics import counted
+from fsel.io.inert import printable
 from fsel.render.diagram.graph import graph_of
 from fsel.render.diagram.layout import Drawing, Stroke, lay_out
 from fsel.render.diagram.shapes import FONT, LABEL_SIZE, NAME_SIZE, Shape, text_size
+from fsel.render.document import Json
 from fsel.render.plots import Figure, drawing
-from fsel.render.text import printable
 
 _MARGIN, _LINE = 10.0, 14.0
 _PANELS_ACROSS = 3

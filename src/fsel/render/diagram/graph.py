@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fsel.analyses.check.text import Json
 from fsel.diagnostics import OptionError
-from fsel.render.text import bounded
+from fsel.render.document import Json
+from fsel.render.numerals import bounded
 
 MOST_VARIABLES = 400
 MOST_ARROWS = 2_000

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fsel.algebra.linalg import Array
 from fsel.diagnostics.extras import need
-from fsel.render.text import printable
+from fsel.io.inert import printable
 
 FONT = "DejaVu Sans"
 """It comes with matplotlib, and is wide: a viewer that substitutes another font still fits the text in."""

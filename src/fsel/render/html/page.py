@@ -8,9 +8,10 @@ from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from fsel.diagnostics import FselError
+from fsel.diagnostics.spelling import spelled
+from fsel.io.inert import printable
 from fsel.render.document import Document, Numeral, Plot, Symbol, text_of
 from fsel.render.plots import figure_bytes, live_text
-from fsel.render.text import printable
 
 _PACKAGES = ("fsel", "numpy", "scipy", "numba", "pandas", "matplotlib")
 
@@ -30,19 +31,16 @@ class _Picture(NamedTuple):
     width: int = 0
 
 
-def html_page(paper: Document, warnings: Sequence[str], text: str, provenance: Provenance) -> str:
-    """`text` is the terminal's report."""
+def html_page(paper: Document, warnings: Sequence[str], provenance: Provenance) -> str:
     versions = [f"{name} {version(name)}" for name in _PACKAGES] + [f"Python {platform.python_version()}"]
     pictures = list(_pictures(paper.plots))
-    return _render(
-        "page", paper=paper, warnings=warnings, text=text, pictures=pictures, made=provenance, versions=versions
-    )
+    return _render("page", paper=paper, warnings=warnings, pictures=pictures, made=provenance, versions=versions)
 
 
-def html_fragment(paper: Document, warnings: Sequence[str], text: str) -> str:
+def html_fragment(paper: Document, warnings: Sequence[str]) -> str:
     """The verdict, the first figure if it can be drawn, and the tables."""
     pictures = [picture for picture in _pictures(paper.plots[:1]) if picture.source]
-    return _render("fragment", paper=paper, warnings=warnings, text=text, pictures=pictures)
+    return _render("fragment", paper=paper, warnings=warnings, pictures=pictures)
 
 
 def _pictures(plots: Sequence[Plot]) -> Iterator[_Picture]:
@@ -75,6 +73,7 @@ def _environment() -> Any:
     environment.filters["text"] = lambda cell: (
         cell.text.replace("-", "−") if isinstance(cell, Numeral) else text_of(cell)
     )
+    environment.filters["spelled"] = spelled
     environment.filters["lines"] = lambda text: "\n".join(map(printable, text.strip("\n").split("\n")))
     environment.tests["symbol"] = lambda cell: isinstance(cell, Symbol)
     environment.tests["bold"] = lambda cell: isinstance(cell, Numeral) and cell.bold

@@ -4,8 +4,8 @@ import io
 from collections.abc import Sequence
 from typing import Any
 
+from fsel.io.inert import inert
 from fsel.render.document import Cell, Numeral, Symbol, Table, text_of
-from fsel.render.text import inert
 
 _HEADER_ROW = 3
 

@@ -5,8 +5,8 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 
+from fsel.io.inert import inert
 from fsel.render.document import Cell, Numeral, Symbol, Table, text_of
-from fsel.render.text import inert
 
 _MARKUP = re.compile(r"[\\`*_{}|~$#^@]|\](?=[(\[:{])|\[(?![-\d.])|:(?=\S)|(?<=www)\.")
 

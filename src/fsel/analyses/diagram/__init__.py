@@ -1,0 +1,1 @@
+"""`fsel diagram`."""
