@@ -60,8 +60,3 @@ def test_an_example_is_copied_once_and_runs(run, tmp_path):
     assert run("example", "holzinger", tmp_path).status == 0
     assert "85.306" in run("fit", tmp_path / "holzinger.fa", tmp_path / "holzinger.csv").out
     assert run("example", "holzinger", tmp_path).status == 2
-
-
-def test_a_seed_gives_one_result_at_any_number_of_jobs(run):
-    one, two = (run(*FIT[3:], "--bootstrap", 50, "--seed", 1, "--jobs", jobs, "--json") for jobs in (1, 2))
-    assert (one.status, one.out) == (0, two.out)

@@ -66,7 +66,7 @@ def test_text_files(write, monkeypatch, way, block):
         (CLEAN.replace("id", "b"), "2 columns named b"),
         (CLEAN.replace("größe", "grösse1"), "Did you mean grösse1"),
         (CLEAN.partition("\n")[2], "Add a row of names"),
-        (b"PK\x03\x04\x00\x81\x02", "not text"),
+        (b"GIF8\x00\x81\x02", "not text"),
         (b"PK\x03\x04 cut short", "as a workbook"),
         ("\n\n", "empty"),
     ],

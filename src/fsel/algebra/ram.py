@@ -40,6 +40,8 @@ class Layout:
     column: Index
     given: Index = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
     """The covariates that a model of ordered items is conditional on."""
+    theta: bool = False
+    """Whether their scales follow from their residual variances, and not the other way round."""
 
     @property
     def manifest(self) -> int:
@@ -94,8 +96,8 @@ class Layout:
 
     @cached_property
     def derived(self) -> Index:
-        """The cells of the ordered items' residual variances, which follow from the other values."""
-        return self.variance_cell[self.ordered]
+        """Each ordered item's cell that follows from the other values."""
+        return self.scales if self.theta else self.variance_cell[self.ordered]
 
     @cached_property
     def ordered_sources(self) -> bool:

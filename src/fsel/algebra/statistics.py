@@ -1,7 +1,8 @@
 """The statistics that least squares fits, as a model implies them, and their derivatives.
 
-An ordered item is a cut latent response y*. Given the covariates, y* has the SD 1/δ, δ being its scaling factor
-(the delta parameterization of Muthén 1984), so its residual variance follows from the other values.
+An ordered item is a cut latent response y*. Given the covariates, y* has the SD 1/δ, δ being its scaling factor.
+Under the delta parameterization (Muthén 1984) its residual variance follows from the other values, and under theta
+(Muthén and Asparouhov 2002) δ does.
 """
 
 from dataclasses import dataclass
@@ -15,17 +16,27 @@ from fsel.algebra.ram import PATH, Directions, Implied, Layout, conditional
 
 
 def with_derived(layout: Layout, values: Array) -> Array:
-    """Values (..., c) with the residual variances of the ordered items filled in."""
+    """Values (..., c) with the derived cells filled in."""
     values = values.copy()
     values[..., layout.derived] = 0
     moments = conditional(layout, values)
+    if layout.theta:
+        totals = diagonal(moments.sigma)[..., layout.ordered]
+        values[..., layout.scales] = np.where(totals > 0, totals, np.nan) ** -0.5
+        return values
     left = values[..., layout.scales] ** -2.0 - diagonal(moments.sigma)[..., layout.ordered]
     values[..., layout.derived] = _undo_spillover(layout, moments, left[..., None])[..., 0]
     return values
 
 
 def derived_slopes(layout: Layout, values: Array, moments: Implied, directions: Directions) -> Array:
-    """The derivatives (..., ordered items, m) of those variances by m cells. `moments` are the conditional ones."""
+    """The derivatives (..., ordered items, m) of those cells by m others. `moments` are the conditional ones."""
+    if layout.theta:
+        return (
+            -0.5
+            * values[..., layout.scales, None] ** 3
+            * jacobian(moments.basis, directions, layout.ordered, layout.ordered)
+        )
     own = (layout.scales[:, None] == directions.cells) * (2 * values[..., layout.scales, None] ** -3.0)
     return -_undo_spillover(layout, moments, own + jacobian(moments.basis, directions, layout.ordered, layout.ordered))
 
@@ -102,12 +113,19 @@ class Statistics:
         first += cell[:, None] == directions.cells
         own = np.flatnonzero(directions.weight)
         second[..., own] = jacobian(moments.basis, layout.directions(directions.cells[own]), rows, columns)
-        if layout.ordered_sources:
+        if layout.ordered_sources and not layout.theta:
             spill = jacobian(moments.basis, layout.directions(layout.derived), rows, columns)
             second += spill @ derived_slopes(layout, values, moments, directions)
         if (values[..., layout.scales] != 1).any():
             result *= self.units(values)[..., None]
-        if len(own := np.flatnonzero(np.isin(directions.cells, layout.scales))):
+        if layout.theta:
+            growth = np.zeros((*values.shape[:-1], layout.observed, len(directions.cells)))
+            growth[..., layout.ordered, :] = (
+                derived_slopes(layout, values, moments, directions) / values[..., layout.scales, None]
+            )
+            total = np.concatenate([growth[..., item, :], growth[..., rows, :] + growth[..., columns, :]], axis=-2)
+            result += self.implied(values, moments)[..., None] * total
+        elif len(own := np.flatnonzero(np.isin(directions.cells, layout.scales))):
             scaled = layout.row[directions.cells[own]]
             involved = np.r_[item[:, None] == scaled, (rows[:, None] == scaled) | (columns[:, None] == scaled)]
             growth = involved / values[..., None, directions.cells[own]]

@@ -80,7 +80,7 @@ def typical_points(model: CompiledModel) -> Array:
     raw = np.random.default_rng(0).uniform(low, high, (_POINTS, *model.map.fixed.shape))
     shrink = np.ones(len(layout.kind))
     shrink[layout.covariances], shrink[layout.variances] = 0.7, 1.4
-    if table.thresholds:  # an ordered item's total variance is given, so only smaller common parts leave it a residual
+    if table.thresholds and not table.theta:  # an item's total variance is given: smaller paths leave it a residual
         shrink[layout.paths], shrink[layout.variances] = 0.9, 0.85
     for _ in range(30):
         fixed = np.repeat(model.map.fixed[None], _POINTS, axis=0)

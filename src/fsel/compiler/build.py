@@ -53,6 +53,7 @@ def build_table(statements: Sequence[Statement], options: ModelOptions) -> Param
         definitions=tuple(statement for statement in statements if isinstance(statement, Definition)),
         constraints=tuple(statement for statement in statements if isinstance(statement, Constraint)),
         notes=tuple(dict.fromkeys(notes)),
+        theta=options.parameterization == "theta" and bool(thresholds),
     )
 
 
@@ -134,7 +135,7 @@ def _with_defaults(written: dict[Key, Written], defaults: Defaults, groups: int)
 
 def _row(entry: Written, group: int, defaults: Defaults, notes: list[Diagnostic]) -> Parameter:
     said = entry.settings.get(group)
-    for_other_groups = entry.key[1] == "~*~" and bool(entry.settings) and not said
+    for_other_groups = defaults.sets_unit(entry.key) and bool(entry.settings) and not said
     status = defaults.status(entry.key, group, not (entry.by_default or for_other_groups))
     if not said:
         return Parameter(*entry.key, group + 1, *status, span=entry.span)
@@ -155,9 +156,17 @@ def _row(entry: Written, group: int, defaults: Defaults, notes: list[Diagnostic]
 
 def _modified(entry: Written, said: dict[str, Any], status: Status, notes: list[Diagnostic]) -> Status:
     name = formula_text(*entry.key)
+    if status is SUPPLIED and entry.key[1] == "~*~":
+        cause = f"{name} is not a parameter: under theta, a scaling factor follows from the residual variance."
+        raise ModelError("ordinal-scale", cause, "Constrain that (~~) instead.", entry.span)
     if status is SUPPLIED:
         cause = f"{name} is not a parameter: an ordered item's residual variance follows from its scale."
-        raise ModelError("ordinal-residual", cause, "Constrain its scaling factor (~*~) instead.", entry.span)
+        raise ModelError(
+            "ordinal-residual",
+            cause,
+            "Constrain its scaling factor (~*~), or use --parameterization theta.",
+            entry.span,
+        )
     if "fixed" in said:
         return Status(False, said["fixed"])
     if "free" in said or status not in (ONE, MINUS_ONE):

@@ -18,7 +18,7 @@ FREE, ZERO, ONE = Status(True, None), Status(False, 0.0), Status(False, 1.0)
 MINUS_ONE = Status(False, -1.0)
 """The loading of a marker that the key reverses, so that the factor points the way of its scale."""
 SUPPLIED = Status(False, None)
-"""Neither estimated nor fixed by the model: a covariate's moment, or an ordered item's residual variance."""
+"""Neither estimated nor fixed by the model: a covariate's moment, or what an ordered item's unit implies."""
 
 
 class Defaults:
@@ -54,19 +54,23 @@ class Defaults:
             return FREE if self._released(key, group) else self._loading(lhs, rhs)
         if op == "~~" and lhs in self._block_of and rhs in self._block_of[lhs].factors:
             return self._within_block(key, group, written)
-        if op == "~~" and lhs == rhs and lhs in self._thresholds:
-            return SUPPLIED
+        if op in ("~~", "~*~") and lhs == rhs and lhs in self._thresholds:
+            return self._unit(key, group, written) if self.sets_unit(key) else SUPPLIED
         if op == "~~" and lhs == rhs and lhs in self._roles.indicators and self._options.std_lv:
             if self._shared("loadings", group) and not self._held(key, "lv.variances", group):
                 return FREE
             return ZERO if lhs in self._lone and not written else ONE
-        if op == "~*~":
-            return FREE if written or (self._shared("thresholds", group) and self._thresholds[lhs] > 1) else ONE
+
         if written or op == "|":
             return FREE
         if lhs in self._covariates:
             return SUPPLIED
         return self._intercept(lhs, group) if op == "~1" else self._covariance(lhs, rhs)
+
+    def sets_unit(self, key: Key) -> bool:
+        """Whether it is an ordered item's scaling factor under delta, or its residual variance under theta."""
+        op = "~~" if self._options.parameterization == "theta" else "~*~"
+        return key[0] in self._thresholds and key[1:] == (op, key[0])
 
     def family(self, key: Key) -> str:
         """The name under which `group_equal` knows a parameter."""
@@ -91,6 +95,14 @@ class Defaults:
     def _released(self, key: Key, group: int) -> bool:
         """Whether `group_partial` sets it free of the first group's value."""
         return key in self.exempt and self._shared(self.family(key), group)
+
+    def _unit(self, key: Key, group: int, written: bool) -> Status:
+        """Two equal thresholds carry an item's unit to the later groups."""
+        if written or self._released(key, group):
+            return FREE
+        if key[1] == "~~" and self._held(key, "residuals", group):
+            return ONE
+        return FREE if self._shared("thresholds", group) and self._thresholds[key[0]] > 1 else ONE
 
     def _loading(self, factor: str, item: str) -> Status:
         if self._options.std_lv or factor in self._block_of or self._roles.indicators[factor][0] != item:

@@ -10,7 +10,7 @@ from itertools import combinations, groupby
 
 from fsel.compiler.model import CompiledModel
 from fsel.compiler.table import Parameter, ParameterTable, key_of
-from fsel.diagnostics import ModelError
+from fsel.diagnostics import ModelError, OptionError
 from fsel.syntax.mplus.defaults import MplusDefaults
 from fsel.syntax.mplus.derived import FUNCTIONS
 from fsel.syntax.printer import expression_text
@@ -39,6 +39,8 @@ def mplus_input(model: CompiledModel, name: str) -> tuple[str, dict[str, str]]:
 
 
 def _refuse_inexpressible(model: CompiledModel) -> None:
+    if model.table.theta:
+        raise OptionError("ignored-option", "A model under theta cannot be converted.", "Use --parameterization delta.")
     terms = (term for own in model.statements if isinstance(own, Formula) for term in own.lhs + own.rhs)
     for modifier in (modifier for term in terms for modifier in term.modifiers):
         if modifier.kind in ("prior", "ssp", "efa"):

@@ -52,6 +52,10 @@ class ModelOptions(ItemOptions):
     meanstructure: bool = switch("Model the means.")
     growth: bool = switch("Fix the repeated measures' intercepts at 0, and free the growth factors' means.")
     random_x: bool = switch("Estimate the covariates' moments instead of fixing them.")
+    parameterization: str | None = option(
+        "What sets an ordered item's unit: its total SD (delta, the default) or its residual SD (theta).",
+        choices=("delta", "theta"),
+    )
     group_equal: Words = option("What to hold equal across groups.", (), choices=FAMILIES)
     group_partial: Words = option(
         "Exceptions to that, as in 'f=~x2,x3~1'.",

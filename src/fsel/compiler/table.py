@@ -95,6 +95,8 @@ class ParameterTable:
     definitions: tuple[Definition, ...]
     constraints: tuple[Constraint, ...]
     notes: tuple[Diagnostic, ...]
+    theta: bool = False
+    """Whether the ordered items' residual variances are parameters, in place of their scaling factors."""
 
     @property
     def cells(self) -> tuple[Parameter, ...]:
@@ -124,7 +126,9 @@ class ParameterTable:
         ]
         kind, row, column = np.array(slots, dtype=np.intp).reshape(-1, 3).T
         given = np.array(sorted(place[name] for name in self.roles.covariates if self.thresholds), dtype=np.intp)
-        return Layout(len(self.roles.observed), len(self.roles.latent), self.means, kind, row, column, given)
+        return Layout(
+            len(self.roles.observed), len(self.roles.latent), self.means, kind, row, column, given, self.theta
+        )
 
     @cached_property
     def loadings(self) -> Index:

@@ -1,4 +1,4 @@
-"""Whether values could be those of real variables: no negative variance, no impossible correlations."""
+"""Whether values could be those of real variables: no negative variance or scale, no impossible correlations."""
 
 import numpy as np
 
@@ -25,4 +25,4 @@ def admissible(layout: Layout, values: Array) -> Mask:
             residuals = relative_residuals(layout, values[~fine])
         diagonal(residuals)[...] += TOLERANCE
         fine[~fine] = np.isfinite(cholesky(residuals)[1]).all(-1)
-    return fine & np.isfinite(values).all((-2, -1))
+    return fine & np.isfinite(values).all((-2, -1)) & (values[..., layout.scales] > 0).all((-2, -1))

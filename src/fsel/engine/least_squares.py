@@ -1,17 +1,17 @@
-"""Least-squares losses: with a weight for each statistic (ULS and DWLS), and with normal-theory weights (GLS).
+"""Least-squares losses: with a weight for each statistic (ULS, DWLS), a full matrix (WLS), or normal theory's (GLS).
 
 Each group counts by n − 1, as is usual for these estimators, so that n · F is the test statistic.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self, cast
 
 import numpy as np
 
 from fsel.algebra.derivatives import bend, blocks, bordered_traces, pair_traces, project, square_traces, traces
-from fsel.algebra.linalg import Array, Index, invert
+from fsel.algebra.linalg import Array, Index, diagonal, invert
 from fsel.algebra.ram import Directions, Implied, Layout, conditional, implied
 from fsel.algebra.statistics import Statistics, mean_slopes
 from fsel.compiler.model import CompiledModel
@@ -83,6 +83,14 @@ class DwlsLoss(_Squares):
     def at(self, layout: Layout, values: Array, members: Index) -> "DwlsPoint":
         return DwlsPoint(self, layout, values, members)
 
+    def weigh(self, members: Index, residuals: Array) -> Array:
+        """W r, for r (b, g, s)."""
+        return self.weights[members] * residuals
+
+    def whiten(self, members: Index, columns: Array, group: int | slice = slice(None)) -> Array:
+        """R X with RᵀR = W, for X (b, g, s, m)."""
+        return np.sqrt(self.weights[members, group])[..., None] * columns[:, group]
+
     def for_model(self, model: CompiledModel) -> Self:
         if (size := self.width * len(model.map.moving)) > MOST_DERIVATIVES:
             cause = f"Statistics times parameters come to {size:,}; this estimator's limit is {MOST_DERIVATIVES:,}."
@@ -103,12 +111,25 @@ class DwlsLoss(_Squares):
         return self.targets[0].size
 
 
+@dataclass(frozen=True, eq=False)
+class WlsLoss(DwlsLoss):
+    """F = (s − σ)ᵀ W (s − σ). Here `weights` (b, g, s, s) holds roots R, with RᵀR = W."""
+
+    def weigh(self, members: Index, residuals: Array) -> Array:
+        roots = self.weights[members]
+        return (roots.mT @ (roots @ residuals[..., None]))[..., 0]
+
+    def whiten(self, members: Index, columns: Array, group: int | slice = slice(None)) -> Array:
+        return self.weights[members, group] @ columns[:, group]
+
+
 class DwlsPoint(_SquaresPoint):
     def __init__(self, loss: DwlsLoss, layout: Layout, values: Array, members: Index) -> None:
         super().__init__(layout, values)
-        self._statistics, self._weights = loss.statistics, loss.weights[members]
+        self._statistics, self._whiten = loss.statistics, partial(loss.whiten, members)
         self.residuals = loss.targets[members] - loss.statistics.implied(values, self._moments)
-        self.by_group = (self._weights * self.residuals**2).sum(-1)
+        self._pulls = loss.weigh(members, self.residuals)
+        self.by_group = (self._pulls * self.residuals).sum(-1)
         self._known: list[tuple[Directions, Array]] = []
 
     def slopes(self, directions: Directions) -> Array:
@@ -120,22 +141,33 @@ class DwlsPoint(_SquaresPoint):
         return self._known[-1][1]
 
     def gradient(self, directions: Directions) -> Array:
-        return -2 * ((self._weights * self.residuals)[..., None, :] @ self.slopes(directions))[..., 0, :]
+        return -2 * (self._pulls[..., None, :] @ self.slopes(directions))[..., 0, :]
 
     def expected_hessian(self, directions: Directions) -> Array:
-        weighted = self.slopes(directions) * np.sqrt(2 * self._weights)[..., None]
-        return weighted.mT @ weighted
+        whitened = self._whiten(self.slopes(directions))
+        return 2 * (whitened.mT @ whitened)
 
     def bordered_hessian(self, free: Directions, others: Directions, group: int) -> tuple[Array, Array]:
-        slopes, weights = self.slopes(others)[0, group], 2 * self._weights[0, group]
-        return (slopes.T * weights) @ self.slopes(free)[0, group], weights @ slopes**2
+        of_free, of_others = (self._whiten(self.slopes(cells), group)[0] for cells in (free, others))
+        return 2 * of_others.T @ of_free, 2 * (of_others**2).sum(0)
 
     @property
     def _slope(self) -> Array:
         rows, columns = self._statistics.second
-        pulls = self._weights * self.residuals * self._statistics.units(self._values)
+        pulls = self._pulls * self._statistics.units(self._values)
         half = np.zeros(self._moments.sigma.shape)
         half[..., rows, columns] = -pulls[..., len(self._statistics.first[0]) :]
+        if self._layout.theta:  # each scale is its item's variance to the power of −1/2
+            shares, item = (
+                self._pulls * self._statistics.implied(self._values, self._moments),
+                self._statistics.first[0],
+            )
+            involved = (np.r_[item, rows][:, None] == self._layout.ordered) | (
+                np.r_[item, columns][:, None] == self._layout.ordered
+            )
+            diagonal(half)[..., self._layout.ordered] += (
+                shares @ involved * self._values[..., self._layout.scales] ** 2 / 2
+            )
         return project(self._moments.basis, half + half.mT)
 
 

@@ -38,6 +38,8 @@ class Starts:
         related = np.zeros((len(members), layout.variables, layout.variables))
         related[:, : layout.observed, : layout.observed] = pooled / (spread[:, :, None] * spread[:, None, :])
         values = self._standardized(related, np.random.default_rng(attempt) if attempt else None)
+        if layout.theta:  # the residuals have SD 1
+            sd[:, layout.ordered] = np.maximum(values[:, layout.variance_cell[layout.ordered]], 0.15) ** -0.5
         values = np.repeat(self._in_units(values, sd)[:, None], len(self._problem.map.fixed), axis=1)
         if self._problem.model.axes:
             values = with_block_starts(self._problem.model, values, moments.cov[members], attempt)

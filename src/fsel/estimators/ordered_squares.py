@@ -13,7 +13,7 @@ from fsel.diagnostics import Progress
 from fsel.engine.least_squares import DwlsLoss, group_shares
 from fsel.engine.solution import Solution
 from fsel.estimators.base import Difference, Draw, Estimation, Estimator, Summary, scaled_difference
-from fsel.estimators.difference_tests import difference_traces
+from fsel.estimators.difference_tests import difference_traces, satorra_bentler_2001
 from fsel.estimators.null_samples import perturbed_statistics
 from fsel.estimators.pairwise_lcv import cross_validate_ordered
 from fsel.estimators.squares_inference import (
@@ -23,7 +23,7 @@ from fsel.estimators.squares_inference import (
     ordinal_srmr,
     squares_measures,
 )
-from fsel.inference.corrections import Sandwich, robust_measures, scaled_measures
+from fsel.inference.corrections import Sandwich, Traces, robust_measures, scaled_measures
 from fsel.inference.fit_indices import Measures
 from fsel.inference.lcv import Validation
 from fsel.stats.moments import Moments
@@ -57,6 +57,10 @@ class Wlsmv(Estimator):
         """From the asymptotic variances of the statistics."""
         return 1 / variances
 
+    def used(self, traces: Traces) -> Traces:
+        """Those that its test is corrected by."""
+        return traces
+
     def summarize(self, model: CompiledModel, sample: Dataset) -> Summary:
         groups = sample.polychorics(model.layout.given.tolist())
         gammas = tuple(group.gamma() for group in groups)
@@ -73,7 +77,7 @@ class Wlsmv(Estimator):
         plain = squares_measures(solution, ordinal_baseline(solution), ordinal_srmr(solution))
         plain["pvalue"] = plain["rmsea_pvalue"] = np.array([np.nan])  # the plain statistic is not χ²
         found, n = ordinal_robust(solution, summary.gammas), solution.moments.n
-        measures = plain | scaled_measures(plain, found.own, found.baseline, (n - 1).mean(-1))
+        measures = plain | scaled_measures(plain, self.used(found.own), self.used(found.baseline), (n - 1).mean(-1))
         return measures | (robust_measures(plain, *found.misfit, n.mean(-1)) if found.misfit else {}), found.sandwich
 
     def by_group(self, solution: Solution) -> dict[str, Array]:
@@ -100,6 +104,27 @@ class Wlsmv(Estimator):
         return cross_validate_ordered(solutions, folds, self, progress) if solutions else {}
 
 
+class Dwls(Wlsmv):
+    """The plain statistic is not χ², so the corrected test is added here too, and leads."""
+
+    name = "dwls"
+
+
+class Wlsm(Wlsmv):
+    name = "wlsm"
+    label = "diagonally weighted least squares, robust errors and mean-adjusted test (WLSM)"
+    description = (
+        "diagonally weighted least squares with robust standard errors and a mean-adjusted test statistic (WLSM)"
+    )
+
+    def used(self, traces: Traces) -> Traces:
+        return Traces(traces.first)
+
+    def difference_test(self, restricted: Estimation, general: Estimation) -> Difference:
+        usual = satorra_bentler_2001(restricted, general)
+        return usual if np.isfinite(usual.pvalue) else super().difference_test(restricted, general)
+
+
 class OrderedUls(Wlsmv):
     name = "uls"
     label = description = "unweighted least squares"
@@ -107,3 +132,7 @@ class OrderedUls(Wlsmv):
 
     def weights(self, variances: Array) -> Array:
         return np.ones(variances.shape)
+
+
+class Ulsmv(OrderedUls):
+    name = "ulsmv"

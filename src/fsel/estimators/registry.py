@@ -4,10 +4,11 @@ from fsel.compiler.model import CompiledModel
 from fsel.diagnostics import OptionError
 from fsel.estimators.base import Estimator
 from fsel.estimators.bayes.estimator import Bayes
+from fsel.estimators.full_weights import OrderedWls, Wls
 from fsel.estimators.ml import MaximumLikelihood
 from fsel.estimators.normal_squares import Gls, Uls
-from fsel.estimators.ordered_squares import OrderedUls, Wlsmv
-from fsel.estimators.robust_ml import Mlm, Mlr
+from fsel.estimators.ordered_squares import Dwls, OrderedUls, Ulsmv, Wlsm, Wlsmv
+from fsel.estimators.robust_ml import Mlm, Mlmv, Mlr
 from fsel.options.declaration import Options, option
 
 ML, BAYES = MaximumLikelihood(), Bayes()
@@ -15,11 +16,17 @@ ML, BAYES = MaximumLikelihood(), Bayes()
 REGISTRY: tuple[Estimator, ...] = (
     ML,
     Mlm(),
+    Mlmv(),
     Mlr(),
     Gls(),
     Uls(),
+    Wls(),
     Wlsmv(),
+    Wlsm(),
+    Dwls(),
     OrderedUls(),
+    Ulsmv(),
+    OrderedWls(),
     BAYES,
 )
 """The first for each kind of items is the default."""

@@ -9,12 +9,12 @@ from fsel.compiler.model import CompiledModel
 from fsel.data.dataset import Dataset
 from fsel.diagnostics import DataError
 from fsel.engine.solution import Solution
-from fsel.estimators.base import Difference, Draw, Estimation, Estimator, Summary
-from fsel.estimators.difference_tests import satorra_bentler_2001, satorra_bentler_2010
+from fsel.estimators.base import Difference, Draw, Estimation, Estimator, Summary, scaled_difference
+from fsel.estimators.difference_tests import difference_traces, satorra_bentler_2001, satorra_bentler_2010
 from fsel.estimators.null_samples import bollen_stine
-from fsel.estimators.robust_traces import MOST_VARIABLES_UNDER_FIML, Robust, mlm, mlr
+from fsel.estimators.robust_traces import MOST_VARIABLES_UNDER_FIML, Robust, mlm, mlr, with_second_traces
 from fsel.inference.corrections import Misfit, Sandwich, robust_measures, scaled_measures
-from fsel.inference.fit_indices import Measures, ml_measures
+from fsel.inference.fit_indices import Measures, ml_measures, rmsea_measures
 
 
 class RobustMl(Estimator):
@@ -69,6 +69,30 @@ class Mlm(RobustMl):
 
     def corrections(self, solution: Solution, rows: Sequence[Array], observed: bool = True) -> Robust:
         return mlm(solution, rows)
+
+
+class Mlmv(Mlm):
+    name = "mlmv"
+    label = "maximum likelihood, robust errors and mean- and variance-adjusted test (MLMV)"
+    description = (
+        "maximum likelihood with robust standard errors and a mean- and variance-adjusted test statistic (MLMV)"
+    )
+
+    def corrections(self, solution: Solution, rows: Sequence[Array], observed: bool = True) -> Robust:
+        return with_second_traces(mlm(solution, rows), solution, rows)
+
+    def measures(self, solution: Solution, sample: Dataset, summary: Summary) -> tuple[Measures, Sandwich]:
+        """The robust RMSEA's interval comes from the shifted statistic (Savalei 2018)."""
+        found, sandwich = super().measures(solution, sample, summary)
+        if found["df"][0] > 0:
+            limits = rmsea_measures(
+                found["chisq_scaled"], found["df"], solution.moments.n.mean(-1) / found["chisq_scaling_factor"]
+            )
+            found |= {f"{name}_robust": value for name, value in limits.items()}
+        return found, sandwich
+
+    def difference_test(self, restricted: Estimation, general: Estimation) -> Difference:
+        return scaled_difference(restricted, general, difference_traces(restricted, general), "satorra-2000")
 
 
 class Mlr(RobustMl):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsel.algebra import fiml
-from fsel.algebra.derivatives import blocks, half_squares, square_traces, traces
+from fsel.algebra.derivatives import blocks, half_squares, jacobian, square_traces, traces
 from fsel.algebra.linalg import Array, Mask, invert, lower_triangle, slices
 from fsel.algebra.normal import constant_precision
 from fsel.algebra.ram import Directions, conditional, implied
@@ -22,6 +22,7 @@ from fsel.engine.solution import Solution
 from fsel.estimators.robust_indices import FimlMisfit, Unrestricted
 from fsel.inference.corrections import Misfit, Sandwich, Traces
 from fsel.inference.errors import information, inverse_information
+from fsel.stats.gamma import Gamma
 from fsel.stats.moments import complete_moments
 from fsel.stats.saturated import saturate
 
@@ -55,6 +56,37 @@ def mlm(solution: Solution, rows: Sequence[Array]) -> Robust:
     return Robust(sandwich, Traces(whole - sandwich.trace), Traces(baseline))
 
 
+def with_second_traces(found: Robust, solution: Solution, rows: Sequence[Array]) -> Robust:
+    """Adds tr(UΓUΓ) to what `mlm` found. The statistics are whitened, so that the weight matrix is I."""
+    model, size, means = solution.model, len(solution.model.observed), solution.model.layout.means
+    covariate, (one, other) = np.isin(model.observed, model.table.roles.covariates), lower_triangle(size)
+    moments, block = conditional(model.layout, solution.values[0]), np.outer(model.exogenous, model.exogenous)
+    zeros = np.r_[np.zeros(size * means, bool), (one != other) & ~block[one, other]]  # of the baseline model
+    of_means = mean_slopes(model.layout, moments, model.directions)
+    whole, baseline, cubed = 0.0, 0.0, []
+    for group, own in enumerate(rows):
+        cov = solution.moments.cov[0, group]
+        fourth = _FourthMoments(own - solution.moments.mean[0, group], cov, covariate, means)
+        root = np.linalg.inv(np.linalg.cholesky(moments.sigma[group, :size, :size]))
+        slopes = (
+            jacobian(root @ moments.basis[group, :size], model.directions, one, other) * _whitened_units(size)[:, None]
+        )
+        gamma = fourth.whitened(root)
+        moved = gamma.times(np.vstack([(root @ of_means[group])[: size * means], slopes]))
+        cubed.append(len(own) * moved.T @ moved)
+        whole += gamma.square_traces(np.ones(len(zeros)), zeros)[0]
+        separate = np.linalg.inv(np.linalg.cholesky(cov * (block | np.eye(size, dtype=bool))))
+        baseline += fourth.whitened(separate).square_traces(np.ones(len(zeros)), zeros)[1]
+    bread, meat = found.sandwich
+    second = whole - 2 * np.vdot(bread, model.map.pull_matrix(np.array(cubed))) + np.vdot(bread @ meat, meat @ bread)
+    return found._replace(own=Traces(found.own.first, float(second)), baseline=Traces(found.baseline.first, baseline))
+
+
+def _whitened_units(size: int) -> Array:
+    """Of the variances and covariances of standard normal variables: one over their asymptotic SDs."""
+    return np.where(np.equal(*lower_triangle(size)), 0.5**0.5, 1.0)
+
+
 class _FourthMoments:
     """Γ is the covariance of z and of z zᵀ, each less its prediction ẑ or ẑ ẑᵀ from the fixed covariates."""
 
@@ -76,6 +108,20 @@ class _FourthMoments:
                 scores += (z - predicted) @ mean_pulls
             total += scores.T @ scores
         return total
+
+    def whitened(self, root: Array) -> Gamma:
+        """Γ of the means, variances and covariances of the variables `root` z."""
+        (n, size), (one, other) = self._z.shape, lower_triangle(len(root))
+        expected = (root @ self._left @ root.T)[one, other]
+
+        def influences(part: slice) -> Array:
+            z, predicted = root @ self._z[part].T, root @ self._predicted[part].T
+            products = (z[one] * z[other] - predicted[one] * predicted[other] - expected[:, None]) * _whitened_units(
+                size
+            )[:, None]
+            return np.vstack([(z - predicted)[: size * self._means], products]) / np.sqrt(n)
+
+        return Gamma(n, np.ones(size * self._means + len(one)), influences)
 
     def trace(self, precision: Array) -> float:
         """tr(WΓ) for the normal-theory weights at a precision matrix."""

@@ -106,7 +106,7 @@ def ordinal_robust(solution: Solution, gammas: Sequence[Gamma]) -> Robust:
         all_moved.append(moved)
         meat[used] += pulls.T @ moved
         cubed[used] += moved.T @ (moved * weights[:, None])
-        own, pairs = weights * unbiased, _covariances(solution)
+        own, pairs = weights * unbiased, baseline_zeros(solution)
         squares = spread.square_traces(own, pairs)
         whole += own @ spread.variances, squares[0]
         baseline += (own * pairs) @ spread.variances, squares[1]
@@ -128,7 +128,7 @@ def ordinal_meat(solution: Solution, gammas: Sequence[Gamma]) -> Array:
     return meat
 
 
-def _covariances(solution: Solution) -> Mask:
+def baseline_zeros(solution: Solution) -> Mask:
     """(s,) the statistics that the baseline model puts at 0."""
     statistics, exogenous = solution.model.statistics, solution.model.exogenous
     rows, columns = statistics.second
@@ -137,7 +137,7 @@ def _covariances(solution: Solution) -> Mask:
 
 def ordinal_baseline(solution: Solution) -> float:
     assert isinstance(solution.loss, DwlsLoss)
-    return float((_weights(solution) * _covariances(solution) * solution.loss.targets[0] ** 2).sum())
+    return float((_weights(solution) * baseline_zeros(solution) * solution.loss.targets[0] ** 2).sum())
 
 
 def ordinal_srmr(solution: Solution) -> Array:
@@ -151,5 +151,5 @@ def ordinal_srmr(solution: Solution) -> Array:
     seen = ~solution.moments.unseen[0][:, rows, columns]
     asked = ~diagonal(solution.moments.unseen[0])[:, solution.model.layout.ordered]
     variances[variances == 0] = 1
-    squares = seen * residuals**2 / (variances[:, rows] * variances[:, columns])
+    squares = seen * (rows != columns) * residuals**2 / (variances[:, rows] * variances[:, columns])
     return np.sqrt(squares.sum(-1) / (seen.sum(-1) + asked.sum(-1)))

@@ -77,6 +77,9 @@ def inadmissible_values(table: ParameterTable, values: Array) -> Iterator[Diagno
         for variable in np.flatnonzero(variances < -TOLERANCE):
             name = names[variable]
             yield _negative_variance(table, name, values[group, table.cell_of[name, "~~", name]], where)
+        if turned := [names[item] for item in table.layout.ordered[values[group, table.layout.scales] < 0]]:
+            cause = f"The scaling factor of {listing(turned)} is negative{where}, so the solution is inadmissible."
+            yield Diagnostic("negative-scale", cause, "The thresholds are too alike to set the items' units.")
         own = np.flatnonzero(variances >= -TOLERANCE)
         block = correlations(residuals[np.ix_(own, own)] + TOLERANCE * np.eye(len(own)))
         beyond = np.argwhere(np.triu(np.abs(block) > 1 + TOLERANCE, 1))

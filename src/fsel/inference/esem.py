@@ -84,11 +84,18 @@ def _name(model: CompiledModel, axes: Axes) -> str:
 
 
 def _item_sds(model: CompiledModel, values: Array, axes: Axes) -> Array:
-    """(..., g, c) to (..., p): the root of ΛΨΛᵀ plus the groups' mean residual variance, and 1 for an ordered item."""
+    """(..., g, c) to (..., p): the root of ΛΨΛᵀ plus the groups' mean residual variance, or 1 where that is the
+    unit.
+    """
     loadings, among = values[..., axes.group, axes.loadings], values[..., axes.group, axes.covariances]
     groups, cells = _residuals(model, axes)
     variances = (loadings @ among * loadings).sum(-1) + values[..., groups, cells].mean(-2)
-    return np.where(np.isin(axes.items, model.layout.ordered), 1.0, np.sqrt(np.abs(variances)))
+    return np.where(_standard(model, axes), 1.0, np.sqrt(np.abs(variances)))
+
+
+def _standard(model: CompiledModel, axes: Axes) -> Mask:
+    """(p,) the ordered items, under delta."""
+    return np.isin(axes.items, model.layout.ordered) & (not model.layout.theta)
 
 
 def _residuals(model: CompiledModel, axes: Axes) -> tuple[Index, Index]:
@@ -172,7 +179,7 @@ def _by_values(model: CompiledModel, axes: Axes, values: Array) -> Array:
     loadings, steps = raw / sd, _STEP * np.eye(items * size).reshape(-1, items, size)
     by_loading = np.subtract(*_conditions(model, axes, np.array([loadings + steps, loadings - steps]), among))
     by_loading = by_loading.T.reshape(-1, items, size) / (2 * _STEP)
-    by_variance = -(by_loading * loadings / (2 * sd**2)).sum(-1) * ~np.isin(axes.items, model.layout.ordered)
+    by_variance = -(by_loading * loadings / (2 * sd**2)).sum(-1) * ~_standard(model, axes)
     slopes, (groups, residuals) = np.zeros((len(by_loading), *values.shape)), _residuals(model, axes)
     slopes[:, groups, residuals] = by_variance[:, None] / len(groups)
     slopes[:, axes.group, axes.loadings] = by_loading / sd + 2 * by_variance[..., None] * (raw @ among)

@@ -157,9 +157,10 @@ class Releases:
         return with_derived(solution.model.layout, values) if solution.model.table.thresholds else values
 
     def _cell(self, key: Key) -> int:
-        """An ordered item's residual variance moves with its scaling factor."""
+        """Under delta, an ordered item's residual variance moves with its scaling factor."""
         table = self._solution.model.table
-        return table.cell_of[(key[0], "~*~", key[0]) if key[1] == "~~" and key[0] in table.thresholds else key]
+        derived = key[1] == "~~" and key[0] in table.thresholds and not table.theta
+        return table.cell_of[(key[0], "~*~", key[0]) if derived else key]
 
     @cached_property
     def _moves(self) -> tuple[Array, Array]:

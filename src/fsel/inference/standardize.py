@@ -34,12 +34,13 @@ class Standardized:
     def slopes(self, directions: Directions) -> Array:
         """The derivatives (..., c, m) by m cells, which move the residual variances of ordered items with them."""
         layout, size = self._layout, len(directions.cells)
-        if not len(layout.scales):
-            return self._partial_slopes(directions)
-        slopes = self._partial_slopes(layout.directions(np.r_[directions.cells, layout.derived]))
-        with np.errstate(all="ignore"):
-            following = derived_slopes(layout, self._raw, conditional(layout, self._raw), directions)
-            slopes = slopes[..., :size] + slopes[..., size:] @ following
+        if layout.theta or not len(layout.scales):
+            slopes = self._partial_slopes(directions)
+        else:
+            slopes = self._partial_slopes(layout.directions(np.r_[directions.cells, layout.derived]))
+            with np.errstate(all="ignore"):
+                following = derived_slopes(layout, self._raw, conditional(layout, self._raw), directions)
+                slopes = slopes[..., :size] + slopes[..., size:] @ following
         slopes[..., layout.scales, :] = 0
         return slopes
 

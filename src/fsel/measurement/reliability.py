@@ -17,6 +17,7 @@ from scipy import special
 from fsel.algebra.linalg import Array, Index, correlations, diagonal, outer
 from fsel.algebra.normal import Z_95
 from fsel.algebra.statistics import with_derived
+from fsel.compiler.table import ParameterTable
 from fsel.engine.solution import Solution
 from fsel.measurement.implied import Answers, Measurement, measurement_of
 from fsel.measurement.item_analysis import alpha_interval, cronbach_alpha
@@ -71,6 +72,7 @@ class _Group:
         self._values, self._unseen = solution.values[0, group], solution.moments.unseen[0, group]
         self.sample = np.where(self._unseen, np.nan, solution.moments.cov[0, group])
         self._answered, self._model = solution.moments.answered[0, group], measurement_of(self._table, self._values)
+        self._latent = _in_sds(self._table, self._values, self._model)
         self._shifts = _shifts(solution, covariance, group)
         every = scales_of(self._table, self._model, crossed=self._table.roles.reversed is None)
         self._general = general_factor(self._table, {scale.name: scale.items for scale in every})
@@ -84,14 +86,14 @@ class _Group:
         """
         omegas = self._with_intervals([(scale, self._direct) for scale in self._scales])
         for scale, omega in zip(self._scales, omegas, strict=True):
-            among, own = np.ix_(scale.items, scale.items), self._direct(self._model, scale)
+            among, own = np.ix_(scale.items, scale.items), self._direct(self._latent, scale)
             seen = np.where(self._unseen, np.nan, answers)[among]
             alpha = alpha_interval(seen, scale.key, self._answered[scale.items].mean())
-            ave = float(np.trace(own) / np.trace(self._model.cov[among]))
+            ave = float(np.trace(own) / np.trace(self._latent.cov[among]))
             cells = scale.name, self._group + 1, omega[0], alpha[0], ave, scale.reversed(self._table.roles.observed)
             row = dict(zip(SCALE_COLUMNS, cells, strict=True)) | _ends("omega", omega) | _ends("alpha", alpha)
             if self._categories:
-                row["omega_ordinal"] = float(_share(own, self._model.cov[among], scale.key))
+                row["omega_ordinal"] = float(_share(own, self._latent.cov[among], scale.key))
                 row["alpha_ordinal"] = cronbach_alpha(correlations(self.sample[among]), scale.key)
             yield row
 
@@ -99,7 +101,7 @@ class _Group:
         """ECV is the general factor's share of the common variance (Reise, Moore and Haviland 2010)."""
         for scale in self._whole:
             total, general = self._with_intervals([(scale, self._common), (scale, self._explained)])
-            ecv = np.trace(self._explained(self._model, scale)) / np.trace(self._common(self._model, scale))
+            ecv = np.trace(self._explained(self._latent, scale)) / np.trace(self._common(self._latent, scale))
             row = dict(zip(GENERAL_COLUMNS, (scale.name, self._group + 1, total[0], general[0], ecv), strict=True))
             yield row | _ends("omega_total", total) | _ends("omega_h", general) | {"reversed_scales": scale.turned}
 
@@ -152,6 +154,20 @@ class _Group:
                 part, whole = answers.shared(part), answers.total(whole)
             shares.append(_share(part, whole, scale.key))
         return np.column_stack(shares)
+
+
+def _in_sds(table: ParameterTable, values: Array, model: Measurement) -> Measurement:
+    """Under theta the latent responses are standardized, so that sums of them do not depend on the parameterization."""
+    if not table.theta:
+        return model
+    unit = np.ones((len(model.mean), 1))
+    unit[table.layout.ordered, 0] = values[table.layout.scales]
+    return model._replace(
+        cov=unit * model.cov * unit.T,
+        residual=unit * model.residual * unit.T,
+        crossed=unit * model.crossed,
+        loadings=unit * model.loadings,
+    )
 
 
 def _shifts(solution: Solution, covariance: Array, group: int) -> Array:

@@ -20,6 +20,10 @@ class LongWork(Options):
         "Called with (task, done, total) during long work.", parse=_function, offered="python"
     )
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A result keeps its options, and must pickle even if the function does not."""
+        return {name: value for name, value in vars(self).items() if name != "progress"}
+
 
 class RandomWork(LongWork):
     seed: int | None = option(

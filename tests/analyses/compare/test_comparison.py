@@ -133,9 +133,9 @@ def test_sparing_fits_leaves_the_pvalue_as_it_is():
 
 def test_the_bootstrap_runs_with_groups_gaps_and_covariates(holzinger):
     models = M3 + "speed ~ 0*ageyr", M3 + "speed ~ ageyr"
-    found = only_pair(*models, with_gaps(holzinger), group="school", bootstrap=20, seed=1)["bootstrap"]
-    assert found["samples"] == 20
-    assert found["mean"] == pytest.approx(2, abs=4 * 2 / np.sqrt(20))
+    found = only_pair(*models, with_gaps(holzinger), group="school", bootstrap=400, seed=1)["bootstrap"]
+    assert found["samples"] == 400
+    assert found["mean"] == pytest.approx(2, abs=3 * 2 / np.sqrt(400))
 
 
 def test_rounding_is_no_difference_and_a_worse_general_fit_is_redone(holzinger):

@@ -34,7 +34,9 @@ def test_an_improper_optimum_is_found_where_lavaan_does_not_converge():
 
 
 def test_a_ridge_without_an_optimum_is_not_called_convergence():
-    assert not fitted(88).converged
+    fit = fitted(88)
+    assert not fit.converged
+    assert fit.solution.discrepancy[0] * fit.n == pytest.approx(97.36, abs=0.02)  # where lavaan stops too
 
 
 def test_the_baseline_is_the_closed_form_that_lavaan_stops_short_of():

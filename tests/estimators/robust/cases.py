@@ -37,6 +37,7 @@ def empty_cell():
 
 DATA = {
     "skewed": skewed,
+    "standard": lambda: skewed()[ITEMS].pipe(lambda items: items / items.std(ddof=0)),
     "incomplete": lambda: with_gaps(skewed()),
     "covariate incomplete": lambda: with_gaps(skewed(), [*ITEMS, "x1"]),
     "likert": lambda: cut(skewed()),
@@ -48,6 +49,7 @@ DATA = {
 }
 MIXED = {"ordered": ["y1", "y3", "y6"]}
 ALL = {"ordered": ITEMS}
+THETA = {"parameterization": "theta"}
 SCALAR = {"group": "site", "group_equal": ["loadings", "intercepts"]}
 THRESHOLDS = {"group": "site", "group_equal": ["loadings", "thresholds"]}
 
@@ -79,6 +81,34 @@ FITS = {
     "likert scalar": (TWO, "likert", {"group": "site", "group_equal": ["loadings", "thresholds", "intercepts"], **ALL}),
     "binary thresholds": (TWO, "binary", THRESHOLDS | ALL),
     "empty cell": (TWO, "empty cell", ALL),
+    "mlmv": (TWO, "skewed", {"estimator": "mlmv"}),
+    "mlmv groups": (TWO, "skewed", {"estimator": "mlmv", **SCALAR}),
+    "mlmv covariates": (MIMIC, "skewed", {"estimator": "mlmv", "meanstructure": True}),
+    "adf": (TWO, "skewed", {"estimator": "wls"}),
+    "adf groups": (TWO, "skewed", {"estimator": "wls", **SCALAR}),
+    "wls": (TWO, "likert", {"estimator": "wls", **ALL}),
+    "wls groups": (TWO, "likert", {"estimator": "wls", **THRESHOLDS, **ALL}),
+    "wls covariates": (MIMIC, "mixed", {"estimator": "wls", **MIXED}),
+    "wls mixed": (TWO, "mixed", {"estimator": "wls", **MIXED}),
+    "wlsm": (TWO, "likert", {"estimator": "wlsm", **ALL}),
+    "dwls": (TWO, "likert", {"estimator": "dwls", **ALL}),
+    "ulsmv by name": (TWO, "mixed", {"estimator": "ulsmv", **MIXED}),
+    "theta": (TWO + "y1 ~~ y5", "likert", THETA | ALL),
+    "theta covariates": (MIMIC, "mixed", THETA | MIXED),
+    "theta mediator": ("y1 ~ a*x1 + x2\ny6 ~ b*y1 + x1\nab := a*b", "mixed", {"ordered": ["y1", "y6"], **THETA}),
+    "theta thresholds": (TWO, "likert", {"std_lv": True} | THETA | THRESHOLDS | ALL),
+    "theta binary": (TWO, "binary", {"std_lv": True} | THETA | THRESHOLDS | ALL),
+    "theta strict": (
+        TWO,
+        "likert",
+        {
+            "group": "site",
+            "group_equal": ["loadings", "thresholds", "intercepts", "residuals"],
+            "std_lv": True,
+            **THETA,
+            **ALL,
+        },
+    ),
 }
 
 WIDER = "g =~ y5 + y6 + y7 + y3\nf =~ y1 + y2 + y3 + y4 + y5\n"
@@ -88,6 +118,8 @@ DIFFERENCES = {
     "mlm 2010": ("skewed", {"estimator": "mlm"}, {}, "satorra.bentler.2010"),
     "mlr 2001": ("incomplete", {"estimator": "mlr"}, {}, "satorra.bentler.2001"),
     "mlr 2010": ("skewed", {"estimator": "mlr"}, {}, "satorra.bentler.2010"),
+    "mlmv": ("standard", {"estimator": "mlmv"}, {}, "satorra.2000"),
+    "wlsm": ("likert", {"estimator": "wlsm", **ALL}, {}, "satorra.bentler.2001"),
     "wlsmv": ("likert", ALL, {}, "satorra.2000"),
     "wlsmv groups": ("likert", {"group": "site", **ALL}, THRESHOLDS, "satorra.2000"),
 }

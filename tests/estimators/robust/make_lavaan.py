@@ -45,6 +45,8 @@ def call(model, data, options):
     if "incomplete" in data:
         options["missing"] = "pairwise" if "ordered" in options else "ml.x" if "covariate" in data else "ml"
     arguments = "".join(f", {name.replace('_', '.')} = {r_value(value)}" for name, value in options.items())
+    if "parameterization" in options:  # the loss is flat in the items' units, and lavaan's default stops short
+        arguments += ", control = list(rel.tol = 1e-14, x.tol = 1e-12), optim.force.converged = TRUE"
     return f'sem({json.dumps(model)}, read.csv("{data}.csv"), bad.marker.crit = 0{arguments})'
 
 

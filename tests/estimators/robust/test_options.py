@@ -27,8 +27,8 @@ def test_bootstrap_reports_a_seed_that_repeats_it(run, write):
     arguments = "fit", write("model.fa", MEDIATION), write("data.csv", skewed(100)), "--bootstrap", 30
     first = run(*arguments, "--json").json
     seed = first["bootstrap"]["seed"]
-    assert run(*arguments, "seed=", seed, "--json").json == first
-    assert f"seed {seed}" in " ".join(run(*arguments, "seed=", seed).out.split())
+    assert run(*arguments, "--seed", seed, "--json").json == first
+    assert f"seed {seed}" in " ".join(run(*arguments, "--seed", seed).out.split())
 
 
 @pytest.mark.parametrize(

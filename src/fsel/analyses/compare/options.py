@@ -14,7 +14,7 @@ from fsel.diagnostics.ledger import PathLike
 from fsel.diagnostics.phrases import words
 from fsel.estimators.base import Estimator
 from fsel.estimators.bayes.estimator import SamplerOptions
-from fsel.estimators.registry import BAYES, ML, estimator_for
+from fsel.estimators.registry import BAYES, estimator_for, named
 from fsel.options.declaration import When, option, switch
 from fsel.options.values import SHARE, Bounds, checked_value
 
@@ -52,7 +52,7 @@ class RivalOptions(EstimationOptions, SamplerOptions):
         return self.bayes or self.asks_for_posterior
 
     def validate(self) -> None:
-        if self.bayes and self.estimator not in (None, ML.name, BAYES.name):
+        if self.bayes and self.estimator and not (named(self.estimator).is_plain_ml or self.asks_for_posterior):
             cause = f"--bayes uses the normal likelihood, and cannot go with the estimator {self.estimator}."
             raise OptionError("ignored-option", cause, "Leave one of them out.")
         super().validate()

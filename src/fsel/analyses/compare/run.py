@@ -146,5 +146,12 @@ def _derived(
     """The forms are worked out as for continuous items, and then have the same items ordered."""
     if not (ordered := next(iter(models.values())).options.ordered):
         return derive(models, table, reading)
-    found, forms, notes = derive({name: m.with_options(ordered=()) for name, m in models.items()}, table, reading)
-    return {name: model.with_options(ordered=ordered) for name, model in found.items()}, forms, notes
+    unit = next(iter(models.values())).options.parameterization
+    found, forms, notes = derive(
+        {name: m.with_options(ordered=(), parameterization=None) for name, m in models.items()}, table, reading
+    )
+    return (
+        {name: model.with_options(ordered=ordered, parameterization=unit) for name, model in found.items()},
+        forms,
+        notes,
+    )

@@ -249,8 +249,11 @@ class Invariance(Comparison):
             yield f"The loadings of {listing(rotated)} are tested as a whole: one by one they depend on the rotation."
         if self._sample.categories:
             yield "Ordered items are identified as in Wu and Estabrook (2016), with equal thresholds before loadings."
-        if reason := self._steps.no_strict:
-            yield f"There is no strict step: ordered items' residual variances cannot be held equal, as {reason}."
+        if self._steps.no_strict:
+            yield (
+                "There is no strict step: it needs --parameterization theta, under which the model's constraints "
+                "would mean something else."
+            )
 
     def _about_choices(self) -> Iterator[Diagnostic]:
         """No model is chosen by a criterion here."""

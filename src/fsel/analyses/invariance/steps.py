@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from fsel.analyses.invariance.residuals import equal_residuals, obstacle
 from fsel.compiler.model import CompiledModel, compile_model
-from fsel.compiler.restate import Settings, formulas, restated
+from fsel.compiler.restate import Settings, restated
 from fsel.compiler.table import Key, Parameter, formula_text
 from fsel.compiler.ties import representatives
 from fsel.syntax.tree import Constraint, Name
@@ -25,13 +24,27 @@ class Steps:
     @cached_property
     def names(self) -> tuple[str, ...]:
         """Equal thresholds are a step of their own only if some item has more than the two that set its scale."""
-        absent = ["thresholds"] * (max(self._ordered.values(), default=0) < 3) + ["strict"] * bool(self.no_strict)
+        absent = ["thresholds"] * (max(self._ordered.values(), default=0) < 3) + ["strict"] * self.no_strict
         return ("configural", *(step for step in FAMILY if step not in absent))
 
     @cached_property
-    def no_strict(self) -> str:
-        """Why there is no strict step, if there is none."""
-        return obstacle(self.configural.table) if self._ordered else ""
+    def no_strict(self) -> bool:
+        """The strict step of ordered items is under theta, where a constraint written under delta has another
+        meaning.
+        """
+        table = self.configural.table
+        on_items = (p for p in table.parameters if p.lhs in self._ordered or p.rhs in self._ordered)
+        written = (p.label or (p.span and (p.op == "~*~" or (p.value and not self._identifies(p)))) for p in on_items)
+        return not table.theta and (any(written) or (self._unit_written_twice and bool(self._ordered)))
+
+    @property
+    def _unit_written_twice(self) -> bool:
+        factors = (
+            factor
+            for factor, names in self.configural.table.roles.indicators.items()
+            if set(names) & set(self._ordered)
+        )
+        return any(len(self._markers(factor)) + self._fixed((factor, "~~", factor)) > 1 for factor in factors)
 
     @cached_property
     def items(self) -> tuple[str, ...]:
@@ -61,6 +74,8 @@ class Steps:
         """`through_factors` holds the lower factors' intercepts equal too, and frees the higher-order means."""
         if step == "configural":
             return self.configural
+        if step == "strict" and self._ordered and not self.configural.table.theta:
+            return Steps(self.configural.with_options(parameterization="theta")).model(step, freed)
         taken = list(FAMILY)[: list(FAMILY).index(step) + 1]
         families = [FAMILY[own] for own in taken if own != "thresholds" or self._ordered]
         held = [key for own in taken for key in self.held(own)]
@@ -75,11 +90,7 @@ class Steps:
         )
         equal = [key for key in held if key not in freed]
         statements = [*restated(self.configural.statements, values), *self._equal_labels(equal)]
-        model = compile_model(statements, options)
-        if step == "strict" and (ordered := [y for y, op, _ in equal if op == "~~" and y in self._ordered]):
-            labels, constraints = equal_residuals(model.table, ordered)
-            model = model.extended([*formulas(labels), *constraints])
-        return model
+        return compile_model(statements, options)
 
     @property
     def _ordered(self) -> Mapping[str, int]:
@@ -126,13 +137,15 @@ class Steps:
         """What is fixed in the first group only, now that equalities carry its units to the others."""
         keys = [key for key in freed if self._fixed(key)]
         if "metric" in taken:
+            unit_op = "~~" if self.configural.table.theta else "~*~"
             for factor, names in self.configural.table.roles.indicators.items():
                 unit = (factor, "~~", factor)
                 written = self._rows(unit)[0].span and self._rows(unit)[0].value and factor not in self.exploratory
                 if names and written and not self._markers(factor):
                     keys.append(unit)
             anchors = () if "scalar" in taken else self._binary_anchors
-            keys += [(y, "~*~", y) for y, count in self._ordered.items() if count == 1 and y not in anchors]
+            binary = [y for y, count in self._ordered.items() if count == 1 and y not in anchors]
+            keys += [(y, unit_op, y) for y in binary if "strict" not in taken or y not in self.items]
         yield from ((key, self._later_free(key)) for key in keys if self._fixed(key))
 
     @cached_property

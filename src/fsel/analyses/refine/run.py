@@ -53,6 +53,7 @@ _FEWEST_KEPT_BACK = 20
 
 _UNSUITED = (
     "ordered",
+    "parameterization",
     "meanstructure",
     "growth",
     "random_x",

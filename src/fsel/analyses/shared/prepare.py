@@ -69,9 +69,18 @@ def _refuse_idle_equalities(model: CompiledModel) -> None:
     if "thresholds" in families and not table.thresholds:
         cause = "--group-equal thresholds needs ordered items."
         raise OptionError("ignored-option", cause, "Name them with --ordered, or hold the intercepts equal.")
-    if "residuals" in families and len(table.thresholds) == len(model.observed) - len(table.roles.covariates):
-        cause = "--group-equal residuals cannot hold: the residual variances of ordered items are not parameters."
-        raise OptionError("ignored-option", cause, "Leave it out, or fix their scaling factors, as in y1 ~*~ 1*y1.")
+    if model.options.parameterization and not table.thresholds:
+        raise OptionError("ignored-option", "--parameterization is for ordered items.", "Name them with --ordered.")
+    if (
+        "residuals" in families
+        and table.thresholds
+        and not table.theta
+        and len(table.thresholds) == len(model.observed) - len(table.roles.covariates)
+    ):
+        cause = (
+            "--group-equal residuals cannot hold: under delta, ordered items' residual variances are not parameters."
+        )
+        raise OptionError("ignored-option", cause, "Add --parameterization theta.")
 
 
 def require_key_fits(options: ItemOptions, items: Sequence[str], sample: Dataset) -> None:

@@ -26,7 +26,7 @@ from fsel.engine.search import fit_model
 from fsel.estimators.bayes.estimator import SamplerOptions
 from fsel.estimators.bayes.run import Plan
 from fsel.estimators.bayes.settings import PriorSettings, checked_settings
-from fsel.estimators.registry import BAYES, ML, NAMES, named
+from fsel.estimators.registry import ML, NAMES, named
 from fsel.inference.esem import rotated
 from fsel.options.values import Bounds
 from fsel.stats.moments import Moments
@@ -61,7 +61,9 @@ class _Reader:
         self._study, self.shelf = study, shelf
         self._estimator = named(
             study.choice(
-                "estimator", study.get("estimator", str, ML.name), [name for name in NAMES if name != BAYES.name]
+                "estimator",
+                study.get("estimator", str, ML.name),
+                [name for name in NAMES if not named(name).samples_posterior],
             )
         )
         self._distributions = _distributions(study.section("distributions"))

@@ -27,7 +27,7 @@ _CHOICES = {
     "DATA TYPE": "INDIVIDUAL COVARIANCE CORRELATION FULLCOV FULLCORR MEANS STDEVIATIONS",
     "DATA LISTWISE": "ON OFF",
     "ANALYSIS TYPE": "GENERAL MEANSTRUCTURE MISSING H1 MGROUP",
-    "ANALYSIS ESTIMATOR": "ML MLM MLR GLS ULS WLSMV BAYES",
+    "ANALYSIS ESTIMATOR": "ML MLM MLMV MLR GLS ULS ULSMV WLS WLSM WLSMV BAYES",
     "ANALYSIS MODEL": "NOMEANSTRUCTURE NOCOVARIANCES",
     "ANALYSIS PARAMETERIZATION": "DELTA",
     "ANALYSIS INFORMATION": "EXPECTED",
@@ -170,7 +170,7 @@ def _read_missing(setup: Setup, names: Names, option: _Option) -> None:
 
 
 def _set_estimator(setup: Setup, estimator: str, span: Span) -> None:
-    if setup.categorical and estimator != "WLSMV":
+    if setup.categorical and estimator not in ("WLSMV", "WLSM", "WLS", "ULSMV"):
         raise unsupported(f"ESTIMATOR = {estimator} with CATEGORICAL", span, "Use WLSMV.")
     if estimator != "ML":
         setup.options["estimator"] = estimator.lower()
