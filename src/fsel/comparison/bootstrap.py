@@ -16,8 +16,7 @@ from fsel.engine.loss import Loss
 from fsel.engine.replicate import Round, replicate, rounds_of
 from fsel.engine.search import fit_model
 from fsel.engine.solution import Solution
-from fsel.estimators.base import Draw
-from fsel.estimators.null_samples import normal_samples
+from fsel.estimators.null_samples import Draw, normal_samples
 
 SAMPLES = 1000
 _ROUND = 200

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsel.comparison.bootstrap import Bootstrap, bootstrap, chisq_difference
-from fsel.comparison.criteria import lrt_pvalue
+from fsel.comparison.criteria import lrt_pvalue, size_of_difference
 from fsel.comparison.nesting import Relation
 from fsel.comparison.rivals import FittedRivals
 from fsel.diagnostics import Progress
@@ -37,6 +37,19 @@ class Pair(NamedTuple):
     @property
     def twins(self) -> bool:
         return self.relation.kind == "equivalent" and not self.by_priors
+
+    def size(self, n: float) -> float:
+        """How much the restrictions matter: the RMSEA of the difference, at n rows in each group."""
+        return (
+            size_of_difference(self.chisq_diff, self.df_diff, n)[0]
+            if self.relation.contained and self.df_diff
+            else np.nan
+        )
+
+    @property
+    def at_floor(self) -> bool:
+        """Whether no bootstrap sample reached the observed difference."""
+        return bool(self.bootstrap and self.pvalue * (1 + self.bootstrap.samples) < 1.5)
 
     def favours(self, alpha: float) -> str | None:
         """The model that the test speaks for. A restriction that is not rejected is retained."""

@@ -1,7 +1,8 @@
 """Which model to believe, in a few sentences.
 
-BIC leads and the valid test checks it, since those two balance errors best (Lu, Chow and Loken 2017).
-Estimators without a likelihood are led by another criterion.
+BIC leads, as it balances errors well (Lu, Chow and Loken 2017), and the valid test checks it.
+Estimators without a likelihood are led by another criterion. Since no model is exactly true, a test counts only
+where the difference that it finds is large enough to matter.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsel.algebra.linalg import Array, Mask
-from fsel.comparison.criteria import acceptable, best_fitting, passes, shortfall
+from fsel.comparison.criteria import NEGLIGIBLE, best_fitting, passes, shortfall
 from fsel.comparison.evidence import POSITIVE
 from fsel.comparison.pairs import Pair
 from fsel.diagnostics import listing
@@ -20,6 +21,9 @@ from fsel.diagnostics.phrases import label
 
 _BARE_MENTION = 2.0
 """A difference in BIC below this is weak evidence (Kass and Raftery 1995)."""
+_SUGGESTIVE = 0.2
+"""A difference that would matter, with a p-value below this, leaves the choice open."""
+_FEW_DF = 3
 _CLOSE_RMSEA = 0.005
 _INDICES = ("chisq", "cfi", "tli", "rmsea", "srmr")
 _TESTS = {"bootstrap": "the bootstrap test", "vuong": "Vuong's test"}
@@ -43,6 +47,8 @@ class Evidence:
     """Each (m,)."""
     converged: Mask
     admissible: Mask
+    poor: Mask
+    """The models whose fit `fit_verdict` calls poor."""
     pairs: Sequence[Pair]
     best: Mapping[str, list[str]]
     cutoffs: Mapping[str, float]
@@ -51,6 +57,8 @@ class Evidence:
     higher_order: frozenset[str] = frozenset()
     leading: str = "bic"
     """The criterion that ranks the models."""
+    n: float = 1.0
+    """The mean size of a group."""
 
 
 def verdict(evidence: Evidence) -> Verdict:
@@ -70,6 +78,9 @@ class _Judge:
         self._npar = dict(zip(evidence.names, evidence.measures["npar"].tolist(), strict=True))
         self._pool = sorted(self._named(pool), key=self._behind.__getitem__)
         self._leader = (self._named(best_fitting(evidence.leading, np.where(pool, ranked, np.nan))) or self._pool)[0]
+        if evidence.leading == "lcv":  # a lead within its error is none, and the simplest of those level stands first
+            level = evidence.measures["lcv_percent_below_best"] <= evidence.measures["lcv_percent_se"]
+            self._leader = min([self._leader, *self._named(level & pool)], key=self._npar.__getitem__)
         self._pairs = {
             other: pair
             for pair in evidence.pairs
@@ -82,14 +93,16 @@ class _Judge:
     def verdict(self) -> Verdict:
         outcome, models, text = self._choice
         evidence = self._evidence
-        fitting = self._named(acceptable(evidence.measures, evidence.cutoffs, evidence.alpha))
+        fitting = self._named(evidence.converged & ~evidence.poor)
         if fitting or np.isnan(evidence.measures["chisq"]).all():
             sentences = [text, *(self._misfit(fitting) if fitting else ())]
         else:
             outcome, models = "none-fits", []
-            opening = "No candidate fits: each is rejected by its χ² test and misses every cut-off."
+            opening = "No candidate fits: each is rejected by its χ² test, and poor by the usual cut-offs."
             sentences = [opening, f"Among these poor models, {text[0].lower()}{text[1:]}"]
         sentences += self._probability()
+        if (evidence.measures.get("ppp", np.ones(1)) < 0.05).all():
+            sentences.append("Every model fails its posterior predictive check, so none reproduces the data.")
         return Verdict(outcome, models, " ".join([*sentences, *self._dissent(), *self._unsound()]))
 
     @cached_property
@@ -103,12 +116,23 @@ class _Judge:
         if close := [name for name in self._rivals if self._close(name)]:
             text = f"It is too close to call between {listing([*twins, *close])}. {self._grounds(close[0])}"
             return Verdict("too-close", [*twins, *close], text)
+        if improper := [name for name in self._evidence.names if name not in self._pool and self._would_matter(name)]:
+            text = (
+                f"No choice can be made between {listing([*twins, *improper])}. Of the usable "
+                f"solutions {leader} leads, but only "
+                f"because {listing(improper)} gave none, which can happen to a true model."
+            )
+            return Verdict("too-close", [*twins, *improper], text)
         grounds = f" {self._grounds(self._rivals[0])}" if self._rivals else ""
+        if trivial := [name for name in self._rivals[1:] if self._pairs[name].favours(self._evidence.alpha) == name]:
+            grounds += f" The tests also favour {listing(trivial)}, but by too little to matter."
         if len(twins) > 1:
             text = f"The models {listing(twins)} are equivalent: no data can separate them, so choose on theory."
             return Verdict("equivalent", twins, text + grounds)
         if not self._rivals:
-            return Verdict("preferred", twins, f"Only {leader} has a usable solution, so it leads by default.")
+            return Verdict(
+                "preferred", twins, f"Only {leader} has a usable solution, and nothing speaks for the others."
+            )
         return Verdict("preferred", twins, f"The evidence favours {leader}.{grounds}")
 
     def _gap(self, measure: str, rival: str) -> float:
@@ -117,8 +141,27 @@ class _Judge:
         return np.nan if values is None else float(values[names.index(self._leader)] - values[names.index(rival)])
 
     def _opposes(self, rival: str) -> bool:
-        tested = self._pairs[rival].favours(self._evidence.alpha) == rival
+        pair = self._pairs[rival]
+        tested = pair.favours(self._evidence.alpha) == rival and not (
+            rival == pair.relation.general and self._trivial(pair)
+        )
         return tested or self._gap("log_marginal", rival) < -POSITIVE
+
+    def _trivial(self, pair: Pair) -> bool:
+        return pair.size(self._evidence.n) <= NEGLIGIBLE
+
+    def _suggestive(self, rival: str) -> bool:
+        """Whether a larger model's gain would matter, and falls short of significance for want of power."""
+        pair = self._pairs[rival]
+        level = _SUGGESTIVE if pair.df_diff > _FEW_DF else self._evidence.alpha
+        return rival == pair.relation.general and pair.pvalue < level and pair.size(self._evidence.n) > NEGLIGIBLE
+
+    def _would_matter(self, rival: str) -> bool:
+        """Of a rival that is inadmissible, or did not converge: whether the leader would have beaten it is open."""
+        pair = self._pairs[rival]
+        if pair.relation.contained and rival == pair.relation.general:
+            return bool(np.isnan(pair.pvalue)) or self._suggestive(rival)
+        return not pair.twins and self._behind[rival] < self._behind[self._leader] and not pair.relation.contained
 
     def _weak(self, rival: str) -> bool:
         evidence = self._evidence
@@ -129,6 +172,10 @@ class _Judge:
 
     def _close(self, rival: str) -> bool:
         pair, weak = self._pairs[rival], self._weak(rival)
+        if self._suggestive(rival) or (rival == pair.relation.restricted and self._trivial(pair)):
+            return True
+        if pair.relation.contained and rival == pair.relation.general and not np.isnan(pair.pvalue):
+            return False
         if pair.favours(self._evidence.alpha) == self._leader:
             return False
         undecided = not pair.relation.contained and not np.isnan(pair.pvalue)
@@ -160,6 +207,8 @@ class _Judge:
     def _tested(self, rival: str) -> str:
         pair, leader = self._pairs[rival], self._leader
         text = f"{label(self._evidence.leading)} puts {leader} ahead of {rival} by {self._margin(rival)}"
+        if self._behind[rival] < self._behind[leader]:
+            text = f"LCV cannot separate {leader} from {rival} (they are {self._margin(rival)} apart)"
         if np.isnan(pair.pvalue):
             return f"{text}."
         favoured, relation = pair.favours(self._evidence.alpha), pair.relation
@@ -170,7 +219,12 @@ class _Judge:
             return f"{text}, {joint} by {tests} {finding}{'' if pair.bootstrap else p_in_brackets(pair)}."
         finding = "rejects" if favoured == relation.general else "does not reject"
         test = _TESTS.get(pair.test or "", f"the {_DIFFERENCES.get(pair.test or '', 'scaled difference')} test")
-        return f"{text}, {joint} {test} {finding} {relation.restricted}{p_in_brackets(pair)}."
+        text = f"{text}, {joint} {test} {finding} {relation.restricted}{p_in_brackets(pair)}."
+        if favoured == relation.general and self._trivial(pair):
+            return f"{text} The difference is too small to matter (its RMSEA is {pair.size(self._evidence.n):.3f})."
+        if favoured != relation.general and self._suggestive(rival):
+            return f"{text} The difference would matter if it were real, and the sample is too small to tell."
+        return text
 
     def _misfit(self, fitting: list[str]) -> Iterator[str]:
         evidence, place = self._evidence, self._evidence.names.index(self._leader)
@@ -195,7 +249,7 @@ class _Judge:
         if larger:
             which = ", bifactor models above all" if evidence.bifactor & set(larger) else ""
             settled = self._choice.outcome == "split" or evidence.leading != "bic"
-            advice = "" if settled else "; the test and BIC balance errors better"
+            advice = "" if settled else "; BIC balances errors better"
             yield f"Fit indices tend to favour the larger model{which}{advice}."
         if evidence.leading == "bic" and leader in evidence.higher_order and evidence.bifactor & set(self._rivals):
             yield "BIC often prefers a higher-order model even when a bifactor model is true."
@@ -217,4 +271,6 @@ class _Judge:
 
 
 def p_in_brackets(pair: Pair) -> str:
+    if pair.at_floor:
+        return f" (p ≤ {f'{max(pair.pvalue, 0.001):.3f}'.removeprefix('0')})"
     return " (p < .001)" if pair.pvalue < 0.001 else f" (p = {f'{pair.pvalue:.3f}'.removeprefix('0')})"

@@ -26,13 +26,18 @@ FAMILIES = (
 """What `group_equal` can hold equal."""
 
 
+def _ordered(given: Any) -> tuple[str, ...]:
+    names = ("all",) * given if isinstance(given, bool) else words(given)
+    return () if names == ("none",) else names
+
+
 class ItemOptions(Options):
     """What is known of the items' answers, with or without a model."""
 
     ordered: Words = option(
-        "The ordinal items, as in a,b,c, or all.",
+        "The ordinal items, as in a,b,c, or all. With none, no default treats any as ordinal.",
         (),
-        parse=lambda given: ("all",) * given if isinstance(given, bool) else words(given),
+        parse=_ordered,
     )
     reverse: Words = option("The reversed items, as in a,b, or none. By default the loadings' signs tell.", ())
     range: Words = option("The lowest and highest possible answer, or any.", (), metavar="LOW,HIGH")

@@ -92,7 +92,8 @@ def _apply(entry: Written, modifier: Modifier, groups: int) -> None:
         cause = f"This modifier has {count} values, but the model is for {counted(groups, 'group')}."
         remedy = "Name the grouping column with --group." if groups == 1 else "Give one value for each group."
         raise ModelError("group-count", cause, remedy, modifier.span)
-    if modifier.kind == "efa" or (modifier.kind == "ssp" and entry.key[1] != "=~"):
+    searchable = entry.key[1] == "=~" or (entry.key[1] == "~~" and entry.key[0] != entry.key[2])
+    if modifier.kind == "efa" or (modifier.kind == "ssp" and not searchable):
         raise _misplaced(modifier)
     for group in range(groups):
         setting = modifier.settings[group % count]
@@ -106,7 +107,11 @@ def _apply(entry: Written, modifier: Modifier, groups: int) -> None:
 
 
 def _misplaced(modifier: Modifier) -> ModelError:
-    remedy = "efa() marks a factor, left of =~." if modifier.kind == "efa" else "ssp() marks a loading."
+    remedy = (
+        "efa() marks a factor, left of =~."
+        if modifier.kind == "efa"
+        else "ssp() marks a loading or a residual covariance."
+    )
     return ModelError("misplaced-modifier", f"{modifier.kind}() does not belong here.", remedy, modifier.span)
 
 

@@ -1,6 +1,7 @@
 """The categories of ordered items: finding them, numbering them, and checking that every group has them all."""
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -61,3 +62,25 @@ def category_notes(categories: Mapping[str, Array]) -> list[Diagnostic]:
         cause = f"Nobody chose one of the middle categories of {listing(skipping)}."
         notes.append(Diagnostic("skipped-category", cause, "Thresholds are numbered over the categories that occur."))
     return notes
+
+
+def merged_categories(
+    rows: Sequence[Array], names: Sequence[str], ordered: Sequence[str]
+) -> tuple[list[Array], list[str]]:
+    """The groups' rows, with each answer that some group never gave counted as its neighbour; and those changes."""
+    rows, changes = [group.copy() for group in rows], []
+    for name in ordered:
+        columns = [group[:, names.index(name)] for group in rows]
+        seen = [np.unique(column[~np.isnan(column)]) for column in columns]
+        shared, middle = (
+            reduce(np.intersect1d, [values for values in seen if len(values)]),
+            np.nanmedian(np.concatenate(columns)),
+        )
+        if len(shared) < 2:
+            raise DataError("absent-category", f"The groups share fewer than two answers to {name}.")
+        for value in np.setdiff1d(np.concatenate(seen), shared):
+            neighbour = min(shared, key=lambda other: (abs(other - value), abs(other - middle)))
+            changes.append(f"{name}: {value:g} with {neighbour:g}")
+            for column in columns:
+                column[column == value] = neighbour
+    return rows, changes

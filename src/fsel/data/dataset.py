@@ -9,11 +9,11 @@ import numpy as np
 
 from fsel.algebra.linalg import Array, Index, Mask
 from fsel.data import screening
-from fsel.data.categories import category_numbers
+from fsel.data.categories import category_numbers, find_categories, merged_categories
 from fsel.data.missing_codes import MissingCodes
 from fsel.data.options import DataOptions
 from fsel.data.rows import Part, held_back
-from fsel.diagnostics import DataError, Diagnostic, OptionError, counted
+from fsel.diagnostics import DataError, Diagnostic, OptionError, counted, listing
 from fsel.io.table import DataTable
 from fsel.stats.moments import Moments, complete_moments, moments_of, observed_means
 from fsel.stats.ordinal import PartialPolychorics, Polychorics
@@ -162,6 +162,18 @@ class Dataset:
         unfitted = self.unfitted and self.unfitted._replace(values=self.unfitted.values - shift)
         rows = tuple(own - shift for own in self.rows)
         return replace(self, rows=rows, unfitted=unfitted, centre={**self.centre, **centre})
+
+    def as_ordered(self, items: Sequence[str]) -> "Dataset":
+        """With these items ordered. A category that some group lacks is merged with its neighbour."""
+        rows, merged = merged_categories(self.rows, self.names, items)
+        cause = f"Categories that some group never chose were merged with their neighbours: {listing(merged, 12)}."
+        return replace(
+            self,
+            rows=tuple(rows),
+            categories=find_categories(rows, self.names, items, self.group_names),
+            missing="pairwise" if self.incomplete else "listwise",
+            notes=(*self.notes, *[Diagnostic("merged-categories", cause)] * bool(merged)),
+        )
 
     @property
     def shift(self) -> Array:

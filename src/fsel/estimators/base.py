@@ -1,7 +1,8 @@
 """`Estimator`: all that the commands need to know of a way to fit. Nothing else asks which one it is."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+import copy
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from fsel.engine.likelihood import Likelihood
 from fsel.engine.loss import SINGLE_FIT, Loss
 from fsel.engine.search import fit_model
 from fsel.engine.solution import Solution
+from fsel.estimators.null_samples import Draw, normal_samples
 from fsel.inference.corrections import Sandwich, Traces, correction
 from fsel.inference.errors import ml_covariance
 from fsel.inference.esem import rotated
@@ -22,9 +24,6 @@ from fsel.inference.fit_indices import Measures, chisq_pvalue, ml_measures, srmr
 from fsel.inference.lcv import Validation, cross_validate_model
 from fsel.inference.vuong import Casewise, casewise
 from fsel.stats.gamma import Gamma
-
-Draw = Callable[[int, np.random.Generator], Loss]
-"""Gives that many samples."""
 
 
 class Summary(NamedTuple):
@@ -69,6 +68,8 @@ class Estimator:
     """For a report's heading,"""
     description: str
     """and for a methods paragraph."""
+    reason = ""
+    """Why fsel chose it, if the user did not."""
     test_note = ""
     """What a reader must know of its χ²."""
     bootstrap_note = ""
@@ -87,6 +88,11 @@ class Estimator:
     samples_posterior = False
     leading_indices: tuple[str, ...] = ()
     """The endings of the versions of the fit indices that reports lead with, the first choice first."""
+
+    def because(self, reason: str) -> Self:
+        chosen = copy.copy(self)
+        chosen.reason = reason
+        return chosen
 
     def check(self, model: CompiledModel, sample: Dataset) -> None:
         """Refuse data that it cannot take."""
@@ -129,6 +135,10 @@ class Estimator:
     def loss_for_relations(self, sample: Dataset, summary: Summary) -> Loss:
         """What rival models are fitted to, to find out how they are related and to bootstrap their difference."""
         return summary.loss
+
+    def samples_from(self, world: tuple[Array, Array], fit: Estimation) -> Draw:
+        """For an estimator with a likelihood: samples like the real one, with these means and covariances."""
+        return normal_samples(fit.solution, fit.sample, world)
 
     def null_samples(self, null: Solution, sample: Dataset, summary: Summary) -> Draw | None:
         """Samples in which a fitted model is true. None stands for normal ones."""

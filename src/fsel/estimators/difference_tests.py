@@ -47,13 +47,16 @@ def difference_traces(restricted: Estimation, general: Estimation) -> Traces:
     """From the directions in which the general model can move and the restricted one cannot (Satorra 2000)."""
     assert general.sandwich is not None
     assert restricted.sandwich is not None
-    bread, meat = general.sandwich
+    known, bread, meat = general.sandwich.for_tests or (
+        information(general.solution, SINGLE_FIT, observed=False)[0],
+        *general.sandwich[:2],
+    )
     if not (np.isfinite(bread).all() and np.isfinite(restricted.sandwich.bread).all()):
         return Traces(np.nan)
     shared = _matching_moves(restricted.solution, general.solution)
     if restricted.solution.model.restrictions or restricted.solution.model.axes:
         shared = shared @ _free_directions(restricted.sandwich.bread)
-    product = (bread - within_moves(information(general.solution, SINGLE_FIT, observed=False)[0], shared)) @ meat
+    product = (bread - within_moves(known, shared)) @ meat
     return Traces(float(np.trace(product)), float(np.vdot(product, product.T)))
 
 

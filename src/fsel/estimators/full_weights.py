@@ -10,9 +10,9 @@ from fsel.data.dataset import Dataset
 from fsel.diagnostics import DataError, Diagnostic
 from fsel.engine.least_squares import DwlsLoss, WlsLoss, group_shares
 from fsel.engine.solution import Solution
-from fsel.estimators.base import Difference, Draw, Estimation, Summary, scaled_difference
+from fsel.estimators.base import Difference, Estimation, Summary, scaled_difference
 from fsel.estimators.normal_squares import Gls, unbiased_moments
-from fsel.estimators.null_samples import bollen_stine
+from fsel.estimators.null_samples import Draw, bollen_stine
 from fsel.estimators.ordered_squares import Wlsmv
 from fsel.estimators.squares_inference import baseline_zeros, ordinal_srmr, squares_measures
 from fsel.inference.fit_indices import Measures, srmr_by_group

@@ -1,6 +1,6 @@
 """Samples in which a fitted model is true, for data that need not be normal."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,18 +15,20 @@ from fsel.engine.least_squares import DwlsLoss
 from fsel.engine.likelihood import Likelihood
 from fsel.engine.loss import Loss
 from fsel.engine.solution import Solution
-from fsel.estimators.base import Draw
 from fsel.stats.gamma import Gamma
 from fsel.stats.moments import moments_of
 
+Draw = Callable[[int, np.random.Generator], Loss]
+"""Gives that many samples."""
 
-def bollen_stine(null: Solution, sample: Dataset) -> Draw:
+
+def bollen_stine(null: Solution, sample: Dataset, world: tuple[Array, Array] | None = None) -> Draw:
     """Resamples of the rows, once those are turned to fit the model exactly (Bollen and Stine 1992).
 
     Rows with missing values are turned pattern by pattern (Savalei and Yuan 2009).
     """
     moments = sample.moments
-    mean, cov = observed_moments(null.model.layout, null.values[0])
+    mean, cov = world or observed_moments(null.model.layout, null.values[0])
     mean = mean if null.model.table.means else moments.mean[0]
     groups = [_turned(*own) for own in zip(sample.rows, moments.mean[0], moments.cov[0], mean, cov, strict=True)]
 

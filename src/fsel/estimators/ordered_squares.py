@@ -12,9 +12,9 @@ from fsel.data.folds import Folds
 from fsel.diagnostics import Progress
 from fsel.engine.least_squares import DwlsLoss, group_shares
 from fsel.engine.solution import Solution
-from fsel.estimators.base import Difference, Draw, Estimation, Estimator, Summary, scaled_difference
+from fsel.estimators.base import Difference, Estimation, Estimator, Summary, scaled_difference
 from fsel.estimators.difference_tests import difference_traces, satorra_bentler_2001
-from fsel.estimators.null_samples import perturbed_statistics
+from fsel.estimators.null_samples import Draw, perturbed_statistics
 from fsel.estimators.pairwise_lcv import cross_validate_ordered
 from fsel.estimators.squares_inference import (
     ordinal_baseline,

@@ -9,7 +9,7 @@ from fsel.estimators.ml import MaximumLikelihood
 from fsel.estimators.normal_squares import Gls, Uls
 from fsel.estimators.ordered_squares import Dwls, OrderedUls, Ulsmv, Wlsm, Wlsmv
 from fsel.estimators.robust_ml import Mlm, Mlmv, Mlr
-from fsel.options.declaration import Options, option
+from fsel.options.declaration import Options, option, switch
 
 ML, BAYES = MaximumLikelihood(), Bayes()
 
@@ -34,8 +34,18 @@ REGISTRY: tuple[Estimator, ...] = (
 NAMES = tuple(dict.fromkeys(estimator.name for estimator in REGISTRY))
 
 
+AUTO = "auto"
+
+
 class EstimatorOption(Options):
-    estimator: str | None = option("By default ml, or wlsmv with ordered items.", choices=NAMES)
+    estimator: str | None = option(
+        "By default auto, which picks one that suits the data, and says why.", choices=(AUTO, *NAMES)
+    )
+    from_mplus: bool = switch("An Mplus input that names no estimator means ML.", offered="neither")
+
+    @property
+    def leaves_choice(self) -> bool:
+        return self.estimator == AUTO or (self.estimator is None and not self.from_mplus)
 
     @property
     def asks_for_posterior(self) -> bool:
@@ -49,14 +59,14 @@ class EstimatorOption(Options):
 
 
 def named(name: str, ordered: bool = False) -> Estimator:
-    """The one of that name for such items, or else its namesake."""
-    return min((each for each in REGISTRY if each.name == name), key=lambda each: each.for_ordered != ordered)
+    """The one of that name for such items, or else its namesake. Until the data are seen, auto is the default."""
+    return min((each for each in REGISTRY if name in (each.name, AUTO)), key=lambda each: each.for_ordered != ordered)
 
 
 def estimator_for(model: CompiledModel, name: str | None) -> Estimator:
     """The estimator of that name, or the default, once it is known to suit the model's items."""
     ordered = bool(model.table.thresholds)
-    estimator = named(name, ordered) if name else next(each for each in REGISTRY if each.for_ordered == ordered)
+    estimator = named(name or AUTO, ordered)
     if ordered and estimator.samples_posterior:
         remedy = "Use --estimator wlsmv, or leave out --ordered and thresholds to treat the items as continuous."
         raise OptionError("ordered-bayes", "Bayesian estimation does not take ordered items.", remedy)

@@ -9,9 +9,10 @@ from fsel.compiler.model import CompiledModel
 from fsel.data.dataset import Dataset
 from fsel.diagnostics import DataError
 from fsel.engine.solution import Solution
-from fsel.estimators.base import Difference, Draw, Estimation, Estimator, Summary, scaled_difference
+from fsel.estimators.base import Difference, Estimation, Estimator, Summary, scaled_difference
 from fsel.estimators.difference_tests import difference_traces, satorra_bentler_2001, satorra_bentler_2010
-from fsel.estimators.null_samples import bollen_stine
+from fsel.estimators.expected_traces import MOST_VARIABLES_FOR_TRACES, with_expected_traces
+from fsel.estimators.null_samples import Draw, bollen_stine
 from fsel.estimators.robust_traces import MOST_VARIABLES_UNDER_FIML, Robust, mlm, mlr, with_second_traces
 from fsel.inference.corrections import Misfit, Sandwich, robust_measures, scaled_measures
 from fsel.inference.fit_indices import Measures, ml_measures, rmsea_measures
@@ -60,6 +61,9 @@ class RobustMl(Estimator):
     def null_samples(self, null: Solution, sample: Dataset, summary: Summary) -> Draw:
         return bollen_stine(null, sample)
 
+    def samples_from(self, world: tuple[Array, Array], fit: Estimation) -> Draw:
+        return bollen_stine(fit.solution, fit.sample, world)
+
 
 class Mlm(RobustMl):
     name = "mlm"
@@ -73,18 +77,30 @@ class Mlm(RobustMl):
 
 class Mlmv(Mlm):
     name = "mlmv"
+    keeps_missing_values = True
     label = "maximum likelihood, robust errors and mean- and variance-adjusted test (MLMV)"
     description = (
         "maximum likelihood with robust standard errors and a mean- and variance-adjusted test statistic (MLMV)"
     )
 
     def corrections(self, solution: Solution, rows: Sequence[Array], observed: bool = True) -> Robust:
+        if solution.moments.patterns is not None:
+            return with_expected_traces(mlr(solution, rows), solution, rows)
         return with_second_traces(mlm(solution, rows), solution, rows)
+
+    def score_covariance(self, solution: Solution, fit: Estimation) -> Array:
+        return (mlm if solution.moments.patterns is None else mlr)(solution, fit.sample.rows).sandwich.meat
+
+    def check(self, model: CompiledModel, sample: Dataset) -> None:
+        super().check(model, sample)
+        if sample.missing == "fiml" and (size := len(model.observed)) > MOST_VARIABLES_FOR_TRACES:
+            cause = f"With missing values, MLMV takes up to {MOST_VARIABLES_FOR_TRACES} variables, not {size}."
+            raise DataError("data-too-large", cause, "Use --estimator mlr.")
 
     def measures(self, solution: Solution, sample: Dataset, summary: Summary) -> tuple[Measures, Sandwich]:
         """The robust RMSEA's interval comes from the shifted statistic (Savalei 2018)."""
         found, sandwich = super().measures(solution, sample, summary)
-        if found["df"][0] > 0:
+        if found["df"][0] > 0 and solution.moments.patterns is None:
             limits = rmsea_measures(
                 found["chisq_scaled"], found["df"], solution.moments.n.mean(-1) / found["chisq_scaling_factor"]
             )

@@ -77,7 +77,7 @@ def with_second_traces(found: Robust, solution: Solution, rows: Sequence[Array])
         whole += gamma.square_traces(np.ones(len(zeros)), zeros)[0]
         separate = np.linalg.inv(np.linalg.cholesky(cov * (block | np.eye(size, dtype=bool))))
         baseline += fourth.whitened(separate).square_traces(np.ones(len(zeros)), zeros)[1]
-    bread, meat = found.sandwich
+    bread, meat, _ = found.sandwich
     second = whole - 2 * np.vdot(bread, model.map.pull_matrix(np.array(cubed))) + np.vdot(bread @ meat, meat @ bread)
     return found._replace(own=Traces(found.own.first, float(second)), baseline=Traces(found.baseline.first, baseline))
 

@@ -30,6 +30,8 @@ class Sandwich(NamedTuple):
 
     bread: Array
     meat: Array
+    for_tests: tuple[Array, Array, Array] | None = None
+    """The information, bread and meat that the tests rest on, if they are others than those of the errors."""
 
     @property
     def covariance(self) -> Array:

@@ -80,3 +80,8 @@ def average_partials(cov: Array) -> Array:
         averages.append(((correlations(remainder) ** 2).sum() - size) / (size * (size - 1)))
         remainder = remainder - root * np.outer(vector, vector)
     return np.array(averages)
+
+
+def components_above(roots: Array, percent: float) -> int:
+    """How many principal components each hold this much of the variance."""
+    return int((roots / roots.sum() >= percent / 100).sum())

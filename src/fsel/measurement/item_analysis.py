@@ -1,13 +1,11 @@
 """Classical item analysis, and whether items are worth factoring."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from fsel.algebra.linalg import Array, Index, correlations, diagonal, invert
-from fsel.algebra.normal import row_terms
 
 FEWEST_FOR_A_LINE = 4
 """With fewer items, identical answers are nothing unusual."""
@@ -31,14 +29,6 @@ class Margins(NamedTuple):
 class Sphericity(NamedTuple):
     chisq: float
     df: int
-    pvalue: float
-
-
-class Kurtosis(NamedTuple):
-    kurtosis: float
-    expected: float
-    """For normal data."""
-    z: float
     pvalue: float
 
 
@@ -101,22 +91,6 @@ def sphericity(cov: Array, n: float) -> Sphericity:
     size = len(cov)
     chisq, df = -(n - 1 - (2 * size + 5) / 6) * float(invert(correlations(cov))[1]), size * (size - 1) // 2
     return Sphericity(chisq, df, float(special.chdtrc(df, chisq)))
-
-
-def mardia(groups: Sequence[Array], means: Array, covs: Array) -> Kurtosis:
-    """Mardia's (1970) kurtosis over the groups' rows (n, p).
-
-    With missing values as in Yuan, Lambert and Fouladi (2004).
-    """
-    found = expected = variance = 0.0
-    for rows, mean, cov in zip(groups, means, covs, strict=True):
-        sizes = (~np.isnan(rows)).sum(1)
-        normal = float(sizes @ (sizes + 2))
-        found += float((row_terms(rows, mean, cov)[0] ** 2).sum())
-        expected += normal * (len(rows) - 1) / (len(rows) + 1)
-        variance += 8 * normal
-    n, z = sum(map(len, groups)), (found - expected) / variance**0.5
-    return Kurtosis(found / n, expected / n, z, float(2 * special.ndtr(-abs(z))))
 
 
 def straight_lines(rows: Array) -> Index:

@@ -1,39 +1,8 @@
-"""The fit measures of one model, and the verdict that the usual cut-offs give."""
+"""The fit measures of one model, in words."""
 
-from fsel.diagnostics import listing
 from fsel.estimators.base import Estimator
 from fsel.render.document import Json
 from fsel.render.numerals import number, p_equals
-
-_CUTOFFS = {"cfi": (0.95, 0.90), "rmsea": (0.06, 0.08), "srmr": (0.08, 0.10)}
-"""For good fit (Hu and Bentler 1999), and for acceptable fit."""
-
-
-def verdict(measures: Json) -> tuple[str, str]:
-    """One word, and the reasons for it."""
-    if measures["df"] <= 0:
-        return "not testable", "With 0 degrees of freedom the data cannot contradict the model."
-    if measures["pvalue"] is None:
-        return "unknown", "The test could not be computed: see the warnings."
-    rejected = measures["pvalue"] < 0.05
-    test = "The χ² test rejects exact fit." if rejected else "The χ² test does not reject exact fit."
-    short, poor = _missed(measures, 0), _missed(measures, 1)
-    if poor:
-        word = "poor" if rejected else "uncertain"
-        advice = "--modindices and --residuals show where." if rejected else "The sample may be too small to tell."
-        return word, f"{test} By the usual cut-offs, {listing(poor)}. {advice}"
-    if short:
-        return "acceptable", f"{test} Short of the usual cut-offs for good fit: {listing(short)}."
-    return "good", f"{test} CFI, RMSEA and SRMR meet the usual cut-offs."
-
-
-def _missed(measures: Json, level: int) -> list[str]:
-    missed = []
-    for name, cutoffs in _CUTOFFS.items():
-        value, cutoff = measures.get(name), cutoffs[level]
-        if value is not None and (value < cutoff if name == "cfi" else value > cutoff):
-            missed.append(f"{name.upper()} is {'below' if name == 'cfi' else 'above'} {cutoff:.2f}")
-    return missed
 
 
 def measure_lines(m: Json) -> list[str]:

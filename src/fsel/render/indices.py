@@ -32,8 +32,20 @@ def marked_name(model: Json) -> str:
 
 def fit_table(estimator: Estimator, models: Sequence[Json], n: int | None, criteria: bool = True) -> Table:
     """Each model has a name and measures."""
-    columns = (Column("Model", "name"), *INDEX_COLUMNS, *(_CRITERIA if criteria else ()))
-    rows = [{**estimator.headline(model["measures"]), "name": marked_name(model)} for model in models]
+    columns = (
+        Column("Model", "name"),
+        *INDEX_COLUMNS,
+        *(_CRITERIA if criteria else ()),
+        Column("Plain χ²", "plain", decimals(2)),
+    )
+    rows = [
+        {
+            **estimator.headline(model["measures"]),
+            "name": marked_name(model),
+            "plain": model["measures"]["chisq"] if "chisq_scaled" in model["measures"] else None,
+        }
+        for model in models
+    ]
     legend = prose("" if n is None else f"N = {n:,}.", _ABBREVIATIONS)
     return tabulate("Model Fit", rows, columns, scaling(estimator, models[0]["measures"]), legend)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fsel.diagnostics import counted, listing
 from fsel.render.document import Json
-from fsel.render.numerals import number, p_equals
+from fsel.render.numerals import bounded, number, p_equals
 
 TESTS = {
     "lrt": "likelihood-ratio test",
@@ -40,7 +40,14 @@ def relation_in_words(pair: Json) -> str:
 def findings_of(pair: Json) -> Iterator[str]:
     if pair["test"] and pair["chisq_diff"] is not None:
         difference = f"Δχ² = {number(pair['chisq_diff'], 2)} on {pair['df_diff']} df"
-        yield f"{difference}, {p_equals(pair['pvalue'])} ({name_of_test(pair)})."
+        floor = (
+            "bootstrap" in pair
+            and pair["pvalue"] is not None
+            and pair["pvalue"] * (1 + pair["bootstrap"]["samples"]) < 1.5
+        )
+        p = f"p ≤ {bounded(max(pair['pvalue'], 0.001))}" if floor else p_equals(pair["pvalue"])
+        size = "" if pair["size"] is None else f"; RMSEA of the difference {bounded(pair['size'])}"
+        yield f"{difference}, {p} ({name_of_test(pair)}){size}."
     if own := pair.get("vuong"):
         if own["pvalue_distinguishable"] is not None:
             yield f"Vuong's test that they are distinguishable: {p_equals(own['pvalue_distinguishable'])}."

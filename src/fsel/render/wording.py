@@ -83,3 +83,8 @@ METHOD_NAMES = {
     "image": "image components",
 }
 """Of extraction."""
+
+
+def estimator_line(result: Json, more: str = "") -> str:
+    reason = f", because {result['estimator_reason']}" if result["estimator_reason"] else ""
+    return f"Estimator: {estimator_of(result).label}{more}{reason}."

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from fsel.algebra.fiml import Patterns, sort_rows
 from fsel.algebra.linalg import Array, Index, Mask, cholesky, diagonal
-from fsel.algebra.normal import LOG_2PI, fiml_logl, summary_logl
+from fsel.algebra.normal import LOG_2PI, fiml_logl, row_terms, summary_logl
 from fsel.stats.saturated import observed_variances, saturate
 
 _ROWS_AT_ONCE = 8192
@@ -130,3 +132,27 @@ def _from_other_groups(values: Array) -> Array:
     known = ~np.isnan(values)
     usual = np.where(known, values, 0).sum(-2, keepdims=True) / np.maximum(known.sum(-2, keepdims=True), 1)
     return np.where(known, values, usual)
+
+
+class Kurtosis(NamedTuple):
+    kurtosis: float
+    expected: float
+    """For normal data."""
+    z: float
+    pvalue: float
+
+
+def mardia(groups: Sequence[Array], means: Array, covs: Array) -> Kurtosis:
+    """Mardia's (1970) kurtosis over the groups' rows (n, p).
+
+    With missing values as in Yuan, Lambert and Fouladi (2004).
+    """
+    found = expected = variance = 0.0
+    for rows, mean, cov in zip(groups, means, covs, strict=True):
+        sizes = (~np.isnan(rows)).sum(1)
+        normal = float(sizes @ (sizes + 2))
+        found += float((row_terms(rows, mean, cov)[0] ** 2).sum())
+        expected += normal * (len(rows) - 1) / (len(rows) + 1)
+        variance += 8 * normal
+    n, z = sum(map(len, groups)), (found - expected) / variance**0.5
+    return Kurtosis(found / n, expected / n, z, float(2 * special.ndtr(-abs(z))))

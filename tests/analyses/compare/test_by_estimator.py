@@ -102,7 +102,7 @@ def test_bayes_adds_criteria_and_factors(holzinger):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"power": True, "estimator": "mlr"}, "plain maximum likelihood"),
+        ({"power": True, "estimator": "gls"}, "for maximum likelihood"),
         ({"bayes": True, "estimator": "mlr"}, "cannot go with"),
         ({"bayes": True, "ordered": "all"}, "does not take ordered"),
         ({"chains": 2}, "without bayes=True"),

@@ -50,7 +50,7 @@ def test_score_tests_partial_invariance_and_means_match_lavaan(holzinger):
     assert list(result.latent_means.est) == pytest.approx(PEERS["means"]["est"], abs=1e-4)
     assert list(result.latent_means.se) == pytest.approx(PEERS["means"]["se"], abs=1e-4)
     found = result.to_dict()
-    assert (found["level"], found["partial_level"], result.verdict.outcome) == ("metric", "scalar", "partial")
+    assert (found["level"], found["partial_level"], result.verdict.outcome) == ("metric", "strict", "partial")
     assert found["partial"][0]["freed"] == ["x3 ~ 1", "x7 ~ 1"]
     assert "poor-configural" in codes(result)
     for model in found["models"]:

@@ -56,7 +56,10 @@ def test_all_candidates_find_what_was_planted_even_on_a_marker():
     assert not {"y2", "y7"} & set(found.anchors.values())
     assert len(found.candidates) == 6
     assert found.candidates.inclusion_se.max() < 0.02
-    assert found.selected == "F1 =~ y2 + y1 + y3 + y4 + y7\nF2 =~ y7 + y5 + y6 + y8 + y2\n"
+    assert found.selected.partition("rows.\n")[2] == "F1 =~ y2 + y1 + y3 + y4 + y7\nF2 =~ y7 + y5 + y6 + y8 + y2\n"
+    assert found.selected.startswith("# Exploratory")
+    assert not set(found.other_anchors["anchors"]) & set(found.anchors.values())
+    assert "a short search selects the same" in " ".join(str(found).split())
 
 
 def test_the_selected_model_is_saved_ready_to_fit(run, write, tmp_path):
@@ -94,7 +97,7 @@ def test_a_search_that_has_not_settled_exits_3(run):
     ("text", "options", "words"),
     [
         (M3, {}, "no candidate"),
-        (M3 + "visual =~ ssp()*x9\nx1 ~~ x4", {}, r"residual covariances \(x1 ~~ x4\)"),
+        (M3 + "visual =~ ssp()*x9\nx1 ~~ 0.2*x4", {}, r"residual covariances \(x1 ~~ x4\)"),
         (M3 + "visual =~ ssp()*x9\nspeed ~ visual", {}, r"regressions \(speed ~ visual\)"),
         (M3, {"candidates": "all", "std_lv": True}, "fixed variances"),
         (M3, {"candidates": "all", "group": "school"}, "several groups"),
@@ -109,3 +112,39 @@ def test_a_search_that_has_not_settled_exits_3(run):
 def test_refusals(holzinger, text, options, words):
     with pytest.raises(fsel.FselError, match=words):
         fsel.select(text, holzinger, **options)
+
+
+def with_shared_residuals(n=600):
+    data, shared = generated(n, 0.4, 0), np.random.default_rng(5).normal(size=(2, n))
+    return data.assign(
+        y1=data.y1 + 0.5 * shared[0],
+        y6=data.y6 + 0.5 * shared[0],
+        y3=data.y3 + 0.5 * shared[1],
+        y8=data.y8 - 0.5 * shared[1],
+    )
+
+
+def test_residual_covariances_may_be_fixed_parts_or_candidates():
+    data = with_shared_residuals()
+    found = fsel.select(
+        PLAIN + "F1 =~ ssp()*y7\ny6 ~~ y1\ny8 ~~ ssp()*y3\ny2 ~~ ssp()*y5", data, seed=1, submodels="y8~~y3"
+    )
+    assert found.models.name[0] == "F1=~y7,y8~~y3"
+    assert found.bayes_factors.log_bayes_factor[0] > 10
+    assert "y2 ~~" not in found.selected
+    by_ml = found.model.fit(data, meanstructure=True).parameters
+    both = by_ml.merge(found.parameters, on=["lhs", "op", "rhs"], suffixes=("", "_search")).query("free and op != '~1'")
+    assert (both.op == "~~").sum() == 13
+    assert ((both.est - both.est_search).abs() < 0.6 * both.se).all()
+    np.testing.assert_allclose(both.se_search, both.se, rtol=0.25)
+
+
+def test_all_candidates_beside_a_residual_covariance():
+    found = fsel.select(PLAIN + "y1 ~~ y6\ny3 ~~ y8", with_shared_residuals(), candidates="all", seed=1)
+    assert found.candidates.query("selected")[["lhs", "rhs"]].to_numpy().tolist() == [["F1", "y7"]]
+    assert "y1 with y6" in str(found)
+
+
+def test_a_covariance_of_factors_is_no_candidate():
+    with pytest.raises(fsel.ModelError, match="between items only"):
+        fsel.select(PLAIN + "F1 ~~ ssp()*F2", generated(100, 0, 0))

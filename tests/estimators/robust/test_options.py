@@ -115,8 +115,8 @@ def test_advice():
     model = fsel.compile(TWO)
     normal = pd.DataFrame(np.random.default_rng(0).multivariate_normal(np.zeros(7), np.eye(7) + 1, 500), columns=ITEMS)
     assert model.fit(normal).advice == model.fit(with_gaps(normal)).advice == []
-    assert "estimator='mlr'" in model.fit(skewed()).advice[0]
-    assert "estimator='mlr'" in model.fit(DATA["incomplete"]()).advice[0]
+    assert "estimator='auto'" in model.fit(skewed(), estimator="ml").advice[0]
+    assert "estimator='auto'" in model.fit(DATA["incomplete"](), estimator="ml").advice[0]
     assert "ordered=" in model.fit(DATA["likert"](), estimator="mlr").advice[0]
     assert model.fit(skewed(), estimator="mlr").advice == model.fit(DATA["likert"](), **ALL).advice == []
 

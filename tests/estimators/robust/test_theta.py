@@ -50,7 +50,7 @@ def test_a_negative_scaling_factor_is_inadmissible():
         (TWO, "skewed", {"parameterization": "theta"}, "for ordered items"),
         (TWO + "y1 ~*~ 2*y1", "likert", {"parameterization": "theta", **ALL}, "not a parameter"),
         (TWO, "skewed", {"estimator": "wlsm"}, "for ordered items"),
-        (TWO, "incomplete", {"estimator": "mlmv"}, "cannot keep"),
+        (TWO, "incomplete", {"estimator": "wls"}, "cannot keep"),
         (TWO, "skewed", {"estimator": "wls", "where": "x1 > 1.8"}, "more rows than statistics"),
     ],
 )

@@ -41,6 +41,7 @@ _OUTCOMES = {
     "none-fits": "No model fits",
     "no-result": "No result",
 }
+_ALL_PAIRS = 6
 _PLOTTED = ("aic", "bic", "dic", "waic", "looic")
 
 
@@ -59,9 +60,7 @@ def comparison_document(result: Json, preferred: Json | None) -> Document:
             _lcv(result),
             _choices(result),
             _pairs(result)._replace(shown=0),
-            Passage(
-                "Pairs", [prose(relation_in_words(pair), *findings_of(pair)) for pair in result["pairs"]], listed=True
-            ),
+            _deciding_pairs(result),
             *(table for model in models for table in _schmid_leiman(model, result["data"])),
             *_power(result.get("power")),
         ],
@@ -72,10 +71,20 @@ def comparison_document(result: Json, preferred: Json | None) -> Document:
 
 def opening(result: Json) -> list[str]:
     return [
-        f"Estimator: {estimator_of(result).label}{', and Bayes' * _bayesian(result)}.",
+        wording.estimator_line(result, ", and Bayes" * _bayesian(result)),
         sample_lines(result["data"]),
         seed_line(result),
     ]
+
+
+def _deciding_pairs(result: Json) -> Passage:
+    """Among many, only those of the model that the verdict names first."""
+    pairs, leader = result["pairs"], (result["verdict"]["models"] or result["best"][result["ranked_by"]] or [""])[0]
+    shown = [pair for pair in pairs if len(pairs) <= _ALL_PAIRS or leader in (pair["restricted"], pair["general"])]
+    rest = f"The other {len(pairs) - len(shown):,} pairs are in --json and --table." * (len(shown) < len(pairs))
+    return Passage(
+        "Pairs", [*(prose(relation_in_words(pair), *findings_of(pair)) for pair in shown), rest], listed=True
+    )
 
 
 def bayes_tables(result: Json) -> Iterator[Table]:
@@ -231,7 +240,7 @@ def _power(found: Json | None) -> Iterator[Table | Passage]:
     yield Passage(
         "",
         [
-            f"Power is from {found['replications']:,} normal samples of this size from each model's "
+            f"Power is from {found['replications']:,} {found['samples']}, for each model's "
             f"estimates (seed {found['seed']}).",
             skipped,
         ],
@@ -246,13 +255,14 @@ def _pairs(result: Json) -> Table:
         Column("Δχ²", "chisq_diff", decimals(2)),
         Column("Δdf", lambda pair: None if pair["chisq_diff"] is None else pair["df_diff"], count),
         Column("p", "pvalue", p_value),
+        Column("Size", "size", share(3)),
         Column("Test", name_of_test),
         Column("Log BF", "log_bayes_factor", decimals(2)),
         Column("Favours", "favours"),
     )
     note = prose(
         "The restricted model has more degrees of freedom. The χ² table holds only for nested pairs, not for those",
-        "nested on a boundary.",
+        "nested on a boundary. Size = the RMSEA of the difference.",
         "Log BF = log Bayes factor, general over restricted." * _bayesian(result),
     )
     return tabulate("Pairs of Models", result["pairs"], columns, note)

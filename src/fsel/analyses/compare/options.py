@@ -5,16 +5,17 @@ from typing import Any
 
 from fsel.analyses.fit.bayes import priors_of
 from fsel.analyses.fit.options import EstimationOptions
-from fsel.comparison.criteria import CUTOFFS
+from fsel.comparison.criteria import CUTOFFS, GOOD_FIT
 from fsel.compiler.model import CompiledModel
 from fsel.data.dataset import Dataset
 from fsel.data.folds import FoldOptions
 from fsel.diagnostics import OptionError
 from fsel.diagnostics.ledger import PathLike
 from fsel.diagnostics.phrases import words
+from fsel.estimators.automatic import chosen_estimator
 from fsel.estimators.base import Estimator
 from fsel.estimators.bayes.estimator import SamplerOptions
-from fsel.estimators.registry import BAYES, estimator_for, named
+from fsel.estimators.registry import BAYES, ML, estimator_for, named
 from fsel.options.declaration import When, option, switch
 from fsel.options.values import SHARE, Bounds, checked_value
 
@@ -22,7 +23,7 @@ from fsel.options.values import SHARE, Bounds, checked_value
 def cutoffs_of(given: Any) -> dict[str, float]:
     """The default cut-offs, changed by a mapping or by text such as 'rmsea=.06,srmr=.08'."""
     pairs = given.items() if isinstance(given, Mapping) else (word.partition("=")[::2] for word in words(given or ()))
-    cutoffs = dict(CUTOFFS)
+    cutoffs = dict(GOOD_FIT)
     for key, value in pairs:
         name = str(key).strip().lower()
         checked_value(name, str, choices=CUTOFFS)
@@ -65,9 +66,7 @@ class RivalOptions(EstimationOptions, SamplerOptions):
 
     def estimator_for(self, model: CompiledModel, sample: Dataset) -> Estimator:
         """Bayesian criteria are added to fits by maximum likelihood."""
-        estimator = estimator_for(model, None if self.sampling else self.estimator)
-        estimator.check(model, sample)
-        return estimator
+        return chosen_estimator(model, sample, self.replace(estimator=ML.name) if self.sampling else self)
 
 
 class CompareOptions(RivalOptions, FoldOptions, without=("t_df",)):

@@ -18,6 +18,7 @@ from fsel.analyses.shared.prepare import describe_dataset
 from fsel.analyses.shared.result import Result
 from fsel.analyses.shared.rivals import about, relation_row
 from fsel.comparison import criteria
+from fsel.comparison.fit_verdict import fit_verdict
 from fsel.comparison.pairs import Pair
 from fsel.comparison.verdict import Evidence, Verdict, verdict
 from fsel.diagnostics import Diagnostic, FselWarning, counted, listing
@@ -104,6 +105,7 @@ class Comparison(Result):
     def to_dict(self) -> dict[str, Any]:
         result: dict[str, Any] = {
             "estimator": self._estimator.name,
+            "estimator_reason": self._estimator.reason or None,
             "ranked_by": self._leading,
             "n": self.n,
             "seed": self.seed,
@@ -145,6 +147,10 @@ class Comparison(Result):
     def _leading(self) -> str:
         return next(name for name in ("bic", "bic_chisq", "lcv", "rmsea") if name in self._measures)
 
+    @property
+    def _group_size(self) -> float:
+        return self.n / len(self._sample.sizes)
+
     def _verdict(self) -> Verdict:
         return verdict(self._evidence())
 
@@ -183,6 +189,12 @@ class Comparison(Result):
         near = self._measures["lcv_percent_below_best"] <= 2 * self._measures["lcv_percent_se"] + 1e-7
         return simplest_competitive(np.where(near, lcv, np.nan), npar, np.inf)
 
+    def _poor(self) -> Mask:
+        """As `fsel fit` would judge. If the user states cut-offs, a model that meets any of the set is spared."""
+        poor = np.array([not fit.converged or fit_verdict(fit.estimation).word == "poor" for fit in self.fits.values()])
+        met = [criteria.passes(name, self._headline[name], cutoff) for name, cutoff in self.cutoffs.items()]
+        return poor & ~np.any(met, axis=0) if self._options.cutoffs else poor
+
     def _evidence(self) -> Evidence:
         tables = {name: fit.solution.model.table for name, fit in self.fits.items()}
         return Evidence(
@@ -190,6 +202,7 @@ class Comparison(Result):
             self._headline,
             np.array(list(self._converged.values())),
             np.array(list(self._admissible.values())),
+            self._poor(),
             self._pairs,
             self.best,
             self.cutoffs,
@@ -197,6 +210,7 @@ class Comparison(Result):
             bifactor=frozenset(name for name, table in tables.items() if general_factors(table)),
             higher_order=frozenset(name for name, table in tables.items() if higher_order_factors(table)),
             leading=self._leading,
+            n=self._group_size,
         )
 
     def _about_fits(self) -> Iterator[Diagnostic]:
@@ -257,7 +271,11 @@ class Comparison(Result):
         details["scaling_factor"] = pair.scaling_factor
         if self._bayes:
             row |= self._bayes.evidence.pair(*pair.relation[:2])._asdict()
-        extras = {"favours": pair.favours(self._options.alpha), "note": pair.note or None}
+        extras = {
+            "size": pair.size(self._group_size),
+            "favours": pair.favours(self._options.alpha),
+            "note": pair.note or None,
+        }
         return row | extras | {key: value for key, value in details.items() if value}
 
 

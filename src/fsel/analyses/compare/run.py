@@ -22,6 +22,7 @@ from fsel.analyses.shared.rivals import (
     named_models,
     read_candidates,
 )
+from fsel.analyses.shared.thresholds import as_ordered_if_needed
 from fsel.analyses.shared.written import WrittenModel
 from fsel.comparison.pairs import Pair, Tester
 from fsel.comparison.rivals import estimate_rivals
@@ -67,9 +68,17 @@ def compare_candidates(
     candidates: Candidates, options: CompareOptions, forms: Sequence[Form] = (), notes: Sequence[Diagnostic] = ()
 ) -> Comparison:
     """For models that are already on one footing, with their rows."""
+    needs_likelihood = options.sampling or options.power or options.per_df
+    if (
+        ordered := None
+        if needs_likelihood
+        else as_ordered_if_needed(list(candidates.models.values()), candidates.sample, options)
+    ):
+        models = dict(zip(candidates.models, map(in_order, ordered.models), strict=True))
+        candidates = candidates._replace(models=models, sample=ordered.sample)
     notes, sample, seed, progress = list(notes), candidates.sample, options.seed_in_use, options.progress
     fittable, first = _fittable(candidates, options.sampling, notes), next(iter(candidates.models.values()))
-    estimator = options.estimator_for(first, sample)
+    estimator = ordered.estimator if ordered else options.estimator_for(first, sample)
     lcv = options.lcv or (
         estimator.for_ordered and estimator.can_cross_validate(first)
     )  # nothing else would rank these
@@ -100,8 +109,8 @@ def compare_candidates(
 
 def _refuse_unsuited(options: CompareOptions, estimator: Estimator, model: CompiledModel, lcv: bool) -> None:
     for name in ("power", "per_df"):
-        if getattr(options, name) and not estimator.is_plain_ml:
-            cause = f"{flag(name)} is for plain maximum likelihood, and the estimator is {estimator.name}."
+        if getattr(options, name) and not estimator.has_likelihood:
+            cause = f"{flag(name)} is for maximum likelihood, and the estimator is {estimator.name}."
             raise OptionError("ignored-option", cause, "For another estimator, write a study for fsel simulate.")
     if lcv and not estimator.can_cross_validate(model):
         cause = "--lcv needs maximum likelihood, or a model whose variables are all ordered."

@@ -31,6 +31,7 @@ from fsel.io.read import Data, open_table
 from fsel.measurement import item_analysis as analysis
 from fsel.measurement.keys import Keyed, against_the_key, members, turned_scales, with_oriented_total
 from fsel.render.document import Document
+from fsel.stats.moments import mardia
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -226,7 +227,7 @@ class Description(Result):
         return {
             "kmo": analysis.sampling_adequacy(self._cov)[0],
             "bartlett": analysis.sphericity(self._cov, self.n),
-            "mardia": analysis.mardia(self.sample.rows, moments.mean[0], moments.cov[0]),
+            "mardia": mardia(self.sample.rows, moments.mean[0], moments.cov[0]),
         }
 
     @cached_property

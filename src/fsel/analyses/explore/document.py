@@ -22,6 +22,7 @@ from fsel.render.scales import LCV_COLUMNS, LCV_NOTE, scales_table
 from fsel.render.wording import METHOD_NAMES
 
 _CRITERIA = {
+    "retained": "Retained",
     "lcv": "Highest LCV",
     "lcv_simplest": "Fewest within 1% of the highest LCV",
     "parallel": "Parallel analysis",
@@ -29,6 +30,8 @@ _CRITERIA = {
     "bic": "BIC",
     "aic": "AIC",
     "kaiser": "Eigenvalues above 1",
+    "each_5": "Components with 5% of the variance",
+    "each_10": "Components with 10% of the variance",
 }
 _CAUTION = "All cases helped to allocate the items, so the model is exploratory and needs confirmation on other data."
 
@@ -37,12 +40,14 @@ def exploration_document(result: Json) -> Document:
     basis, chosen, scales = result["basis"], result["chosen"], result["scales"]
     choice = (
         f"LCV was highest with {counted(chosen['lcv'], 'factor')}, and the fewest within 1% of that was "
-        f"{chosen['lcv_simplest']}; parallel analysis suggested {chosen['parallel']}."
+        f"{chosen['lcv_simplest']}; parallel analysis suggested {chosen['parallel']}. "
+        f"Retained: {chosen['retained']}, the most that LCV, BIC or parallel analysis supports and "
+        "that each have three clear items."
     )
     built = (
         f"The scales were built on {counted(basis['factors'], 'factor')} by {METHOD_NAMES[basis['method']]}. {_CAUTION}"
     )
-    built = built if scales else "No factor model predicted 1% better than independent items."
+    built = built if scales else "No factor model predicted clearly better than independent items."
     free = {"lcv": result["unstructured_lcv"], "percent_below_best": result["unstructured_percent_below_best"]}
     factors = Column("Factors", "factors", count)
     scores = (

@@ -32,11 +32,12 @@ from fsel.io.read import Data
 from fsel.measurement import dimension
 from fsel.measurement.efa.extraction import CORRELATIONS_ONLY, METHODS, extract_best, most_factors
 from fsel.measurement.efa.summary import likelihood_measures
+from fsel.measurement.retention import redundant_pairs, retained
 from fsel.options.declaration import Words, option
 from fsel.options.values import Bounds
 from fsel.render.document import Document
 from fsel.render.plots import Figure, check_plot_target, saved
-from fsel.syntax.printer import model_text
+from fsel.syntax.printer import model_text, name_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -116,7 +117,8 @@ class Exploration(Result):
         self.sample, self.items, self.n, self.seed = sample, list(sample.names), sample.n, options.seed_in_use
         self._options, self._search, self._tried = options, search, tried
         self._cov = search.folds.sample.moments.cov[0, 0]
-        self._basis = search.simplest if options.factors is None else self._best_with(options.factors)
+        pairs, self._distinct = redundant_pairs(self._cov)
+        self.redundant = [(self.items[one], self.items[other]) for one, other in pairs]
         self.diagnostics = (*sample_notes(search.folds.sample), *self._doubts())
 
     @property
@@ -133,10 +135,12 @@ class Exploration(Result):
         """The number of factors by each criterion."""
         roots, fitted = dimension.eigenvalues(self._cov), self._criteria
         return {
+            "retained": self._retained,
             "lcv": self._search.best.factors,
             "lcv_simplest": self._search.simplest.factors,
             **{name: min(fitted, key=itemgetter(name))["factors"] if fitted else None for name in ("bic", "aic")},
             "kaiser": dimension.kaiser(roots),
+            **{f"each_{share}": dimension.components_above(roots, share) for share in (5, 10)},
             "parallel": dimension.parallel(roots, self._chance),
             "map": int(dimension.average_partials(self._cov).argmin()),
             **{f"variance_{share}": dimension.components_for(roots, share) for share in dimension.VARIANCE_SHARES},
@@ -163,6 +167,7 @@ class Exploration(Result):
             reminder
             + model_text(key_directives(reverse, self._options.range, seen))
             + allocation.scales_text(self._scales, self.items)
+            + "".join(f"{name_text(one)} ~~ {name_text(other)}\n" for one, other in self.redundant if self._scales)
         )
 
     @property
@@ -207,6 +212,7 @@ class Exploration(Result):
             "parallel_eigenvalues": self._chance,
             "average_partials": dimension.average_partials(self._cov),
             "reverse_coded": self.reverse_coded,
+            "redundant_pairs": self.redundant,
             "basis": {"factors": self._basis.factors, "method": self._basis.method, "lcv": self._basis.lcv},
             "allocations": self._allocation_rows(),
             "discards": list(allocation.discards(self._patterns, self.items)),
@@ -218,6 +224,29 @@ class Exploration(Result):
 
     def document(self, full: bool = False) -> Document:
         return exploration_document(self.to_dict())
+
+    @cached_property
+    @one_thread
+    def _retained(self) -> int:
+        """The search starts from the largest number that LCV, BIC or parallel analysis supports."""
+        by_bic = min(self._criteria, key=itemgetter("bic"))["factors"] if self._criteria else 0
+        supported = max(
+            self._search.best.factors, by_bic, dimension.parallel(dimension.eigenvalues(self._cov), self._chance)
+        )
+        scored = {candidate.factors for candidate in self._search.candidates if not candidate.failed_folds}
+        if not (
+            self._search.simplest.factors
+            or by_bic
+            or dimension.parallel(dimension.eigenvalues(self._cov), self._chance) > 1
+        ):
+            return 0
+        return retained(
+            self._distinct, min(supported, max(scored), most_factors(len(self.items), "ml")) or 1, self.seed
+        )
+
+    @cached_property
+    def _basis(self) -> Candidate:
+        return self._best_with(self._options.factors or self._retained)
 
     def _best_with(self, factors: int) -> Candidate:
         own = (candidate for candidate in self._search.candidates if candidate.factors == factors)
@@ -261,7 +290,7 @@ class Exploration(Result):
     @cached_property
     @one_thread
     def _patterns(self) -> dict[str, Array]:
-        found = extract_best(self._cov, self._basis.factors, self._basis.method, self._options.matrix)
+        found = extract_best(self._distinct, self._basis.factors, self._basis.method, self._options.matrix)
         return allocation.rotated_patterns(found.loadings[0], self.seed)
 
     @cached_property
@@ -278,6 +307,11 @@ class Exploration(Result):
         if capped := [f"{most} by {method}" for method, most in bounds.items() if asked and asked > most]:
             yield Diagnostic(
                 "fewer-factors", f"{len(self.items)} items determine at most {listing(capped)}, not {asked} factors."
+            )
+        if self.redundant:
+            cause = f"These items are nearly the same: {listing(' and '.join(pair) for pair in self.redundant)}."
+            yield Diagnostic(
+                "redundant-pair", cause, "They do not count as a factor. Drop one of each, or let them covary."
             )
         if best.factors == self._options.limit < bounds[best.method]:
             cause = f"LCV is highest at {counted(best.factors, 'factor')}, the most that were tried."

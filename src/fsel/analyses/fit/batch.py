@@ -21,8 +21,9 @@ from fsel.diagnostics import DataError, Diagnostic, counted, listing
 from fsel.engine.likelihood import Likelihood
 from fsel.engine.search import fit_model
 from fsel.engine.solution import Solution
+from fsel.estimators.automatic import chosen_estimator
 from fsel.estimators.base import Estimation, Estimator, Summary, joined_loss, joined_measures, joined_solution
-from fsel.estimators.registry import estimator_for
+from fsel.estimators.registry import ML, estimator_for
 from fsel.inference.errors import Estimates, estimates, ml_covariance
 from fsel.inference.esem import rotated
 from fsel.inference.fit_indices import ml_measures
@@ -54,13 +55,16 @@ def fit_batch(model: WrittenModel, data_sets: Iterable[Data], options: Estimatio
         return sample
 
     with suppress(DataError):
-        if estimator.is_plain_ml and (moments := plain_moments(sources, first := read(sources[0]))) is not None:
-            estimator.check(compiled := for_dataset(model.compiled, first), first)
+        first = read(sources[0])
+        estimator = chosen_estimator(compiled := for_dataset(model.compiled, first), first, options)
+        if estimator.is_plain_ml and (moments := plain_moments(sources, first)) is not None:
             model.require_identified(compiled)
             return Batch(rotated(fit_model(compiled, Likelihood(moments))), first.notes)
     samples, failures = read_many(sources, read)
     compiled = for_dataset(model.compiled, min(samples.values(), key=lambda sample: len(sample.unseen)))
     model.require_identified(compiled)
+    with suppress(DataError):  # one choice serves all the data sets
+        estimator = chosen_estimator(compiled, next(iter(samples.values())), options)
     fits, refused = _estimate_usable(estimator, compiled, samples)
     notes = dict.fromkeys(note for fit in fits for note in (*fit.sample.notes, *fit.notes))
     return Batch(joined_solution(fits), notes, fits, failures | refused)
@@ -120,6 +124,7 @@ class Batch(PlainResult):
     ) -> None:
         """`solution` holds the data sets that are not among the `failures`, and `fits` may hold them one by one."""
         self.solution, self._fits, self._unusable = solution, fits, failures or {}
+        self.estimator = (fits[0].estimator if fits else ML).name
         self._fitted = ~np.isin(np.arange(len(self)), list(self._unusable))
         self._status = {
             "converged": solution.converged,
@@ -146,6 +151,7 @@ class Batch(PlainResult):
 
     def to_dict(self) -> dict[str, Any]:
         return {
+            "estimator": self.estimator,
             "measures": records(self._status | self._measures),
             "parameters": records(self._parameter_columns()),
             "warnings": self.warnings,

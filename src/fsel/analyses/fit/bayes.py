@@ -22,6 +22,7 @@ from fsel.data.dataset import Dataset
 from fsel.diagnostics import Diagnostic, ModelError, OptionError
 from fsel.diagnostics.extras import need
 from fsel.diagnostics.ledger import PathLike
+from fsel.estimators.automatic import departure_from_normal
 from fsel.estimators.bayes import doubts
 from fsel.estimators.bayes.describe import parameter_priors, prior_rules
 from fsel.estimators.bayes.estimator import SamplerOptions
@@ -161,6 +162,11 @@ class BayesFit(Drawable):
         return super().warnings
 
     @cached_property
+    def advice(self) -> list[str]:
+        found = departure_from_normal(self.posterior.target.model, self.sample) if self.sample.rows else ""
+        return [f"The likelihood is normal, but {found}. So these intervals are likely to be too narrow."] * bool(found)
+
+    @cached_property
     def parameters(self) -> "pd.DataFrame":
         return frame(self._parameter_columns())
 
@@ -196,6 +202,7 @@ class BayesFit(Drawable):
             "converged": self.converged,
             "admissible": self.admissible,
             "warnings": self.warnings,
+            "advice": self.advice,
             "seed": self.seed,
             "data": describe_dataset(self.sample),
             "sampler": self.describe_sampler(),

@@ -42,6 +42,7 @@ def bayes_document(fit: Json, draws: Array, names: Sequence[str]) -> Document:
         + ", but the model does not reproduce the data" * misfit,
         [
             wording.fault(fit),
+            *fit["advice"],
             sampler,
             prose(check, pareto),
             f"{counted(measures['npar'], 'free parameter')}; in effect {effective}.",

@@ -10,14 +10,13 @@ from fsel.algebra.linalg import Array, diagonal
 from fsel.algebra.ram import all_moments, observed_moments
 from fsel.comparison.criteria import HIGHER_IS_BETTER
 from fsel.compiler.table import Key, key_of
-from fsel.data.dataset import Dataset
 from fsel.diagnostics import Progress
 from fsel.engine.admissibility import admissible
 from fsel.engine.loss import Loss
 from fsel.engine.replicate import Round, collected, replicate, rounds_of
 from fsel.engine.search import fit_model
 from fsel.engine.solution import Solution
-from fsel.estimators.null_samples import normal_samples
+from fsel.estimators.base import Estimation
 from fsel.inference.fit_indices import ml_measures
 
 REPLICATIONS = 500
@@ -32,9 +31,9 @@ ROUNDS = rounds_of(REPLICATIONS, REPLICATIONS // _PARTS)
 Normal = tuple[Array, Array]
 
 
-def simulated_cutoffs(solution: Solution, sample: Dataset, seed: int, progress: Progress | None) -> dict[str, Any]:
+def simulated_cutoffs(fit: Estimation, seed: int, progress: Progress | None) -> dict[str, Any]:
     """Each index's 95% cut-off when the model is true, and how often it notices an omission (McNeish and Wolf 2023)."""
-    random, model = np.random.default_rng(seed), solution.model
+    random, solution, model = np.random.default_rng(seed), fit.solution, fit.solution.model
     worlds = {"true": [observed_moments(model.layout, solution.values[0])]}
     for name, keys in _omissions(solution).items():
         shuffled = (keys[index] for index in random.permutation(len(keys))[: 3 * _PARTS])
@@ -42,7 +41,7 @@ def simulated_cutoffs(solution: Solution, sample: Dataset, seed: int, progress: 
     worlds = {name: own for name, own in worlds.items() if own}
     cells = list(worlds.values())
     measures = replicate(
-        lambda each: draw_like(solution, sample, cells[each.cell], random, each),
+        lambda each: draw_like(fit, cells[each.cell], random, each),
         lambda loss: ml_measures(fit_model(model, loss, solution.values[0], thorough=False)),
         collected,
         [each._replace(cell=cell) for cell in range(len(cells)) for each in ROUNDS],
@@ -60,15 +59,27 @@ def simulated_cutoffs(solution: Solution, sample: Dataset, seed: int, progress: 
         for index in _INDICES
     ]
     failed = {name: int(sum(np.isnan(part["chisq"]).sum() for part in own)) for name, own in found.items()}
-    return {"seed": seed, "replications": REPLICATIONS, "left_out": LEFT_OUT, "failed": failed, "indices": indices}
+    return {
+        "seed": seed,
+        "replications": REPLICATIONS,
+        "samples": kind_of_samples(fit),
+        "left_out": LEFT_OUT,
+        "failed": failed,
+        "indices": indices,
+    }
 
 
-def draw_like(
-    solution: Solution, sample: Dataset, worlds: Sequence[Normal], random: np.random.Generator, each: Round
-) -> Loss:
-    """A round of normal samples like the real one. The worlds take turns."""
-    return normal_samples(solution, sample, worlds[(each.cell * _PARTS + each.first // each.size) % len(worlds)])(
-        each.size, random
+def draw_like(fit: Estimation, worlds: Sequence[Normal], random: np.random.Generator, each: Round) -> Loss:
+    """A round of samples like the real one. The worlds take turns."""
+    world = worlds[(each.cell * _PARTS + each.first // each.size) % len(worlds)]
+    return fit.estimator.samples_from(world, fit)(each.size, random)
+
+
+def kind_of_samples(fit: Estimation) -> str:
+    return (
+        "normal samples like these data"
+        if fit.estimator.assumes_normality
+        else "resamples of these rows, turned to fit"
     )
 
 

@@ -30,7 +30,7 @@ from fsel.render.document import (
     tabulate,
 )
 from fsel.render.estimates import estimate_tables, group_name
-from fsel.render.fit_summary import leniency, measure_lines, scaling, verdict
+from fsel.render.fit_summary import leniency, measure_lines, scaling
 from fsel.render.indices import fit_sentence, fit_table
 from fsel.render.numerals import bounded
 from fsel.render.plots import Figure
@@ -47,7 +47,7 @@ def fit_document(fit: Json) -> Document:
     estimator, word, findings = estimator_of(fit), "NOT CONVERGED", [wording.fault(fit)]
     if fit["converged"]:
         measures = estimator.headline(fit["measures"])
-        word, reasons = verdict(measures)
+        word, reasons = fit["verdict"].values()
         word += "" if fit["admissible"] else ", but INADMISSIBLE"
         findings += [
             *measure_lines(measures),
@@ -56,7 +56,7 @@ def fit_document(fit: Json) -> Document:
         ]
     return Document(
         f"{model_kind(fit).capitalize()}: {fit['name']}",
-        [f"Estimator: {estimator.label}.", sample_lines(fit["data"]), _bootstrap(fit)],
+        [wording.estimator_line(fit), sample_lines(fit["data"]), _bootstrap(fit)],
         f"Fit: {word}",
         findings,
         [
@@ -202,7 +202,7 @@ def _cutoffs(fit: Json) -> Iterator[Table]:
     )
     failed = sum(found["failed"].values())
     note = prose(
-        f"From {found['replications']:,} normal samples like these data (seed {found['seed']}). Were the model true,",
+        f"From {found['replications']:,} {found['samples']} (seed {found['seed']}). Were the model true,",
         "95% would pass the cut-off; 'if true' is their median, and p the share that fit as badly as yours.",
         f"The percentages say how often the cut-off notices one omitted {' or '.join(kinds.values())} "
         f"of {found['left_out']:g}, standardized." * bool(kinds),
@@ -216,12 +216,14 @@ def _modindices(fit: Json) -> Table:
         Column("Parameter", parameter_name),
         Column("Group", lambda row: group_name(fit, row)),
         Column("MI", "mi", decimals(2)),
+        Column("Scaled", "mi_scaled", decimals(2)),
         Column("EPC", "epc", in_units),
     )
     rows, test = fit.get("modindices", []), "the unscaled χ²" if "chisq_scaled" in fit["measures"] else "χ²"
     note = (
         f"MI = the expected fall in {test} if that parameter alone were freed; EPC = its expected change. "
-        f"{sum(row['mi'] > _NOTABLE_INDEX for row in rows):,} of {len(rows):,} pass {_NOTABLE_INDEX}; "
+        f"{sum((row.get('mi_scaled') or row['mi']) > _NOTABLE_INDEX for row in rows):,} of "
+        f"{len(rows):,} pass {_NOTABLE_INDEX}; "
         "--json lists all. "
         "A change that these data suggest needs new data to confirm it."
     )

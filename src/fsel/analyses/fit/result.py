@@ -18,6 +18,7 @@ from fsel.analyses.shared.export import frame, plain, records
 from fsel.analyses.shared.prepare import describe_dataset
 from fsel.analyses.shared.public import public
 from fsel.analyses.shared.result import Drawable, one_thread, warn
+from fsel.comparison.fit_verdict import fit_verdict
 from fsel.diagnostics import Diagnostic, EstimationError, OptionError
 from fsel.estimators.base import Estimation, fit_by_group
 from fsel.inference.diagnose import diagnose
@@ -104,7 +105,7 @@ class Fit(Drawable):
 
     @property
     def modindices(self) -> "pd.DataFrame":
-        return frame(self._modindices, columns=ModificationIndex._fields)
+        return frame(self._modindices, columns=None if self._modindices else ModificationIndex._fields)
 
     @property
     def reliability(self) -> "pd.DataFrame":
@@ -129,13 +130,11 @@ class Fit(Drawable):
         """Estimates that cannot describe a population leave a warning in their place."""
         from fsel.analyses.fit.cutoffs import simulated_cutoffs
 
-        if not self.estimation.estimator.is_plain_ml or self.measures["df"] <= 0:
-            cause = "--cutoffs simulates the indices of plain maximum likelihood, for a model with df above 0."
+        if not self.estimation.estimator.has_likelihood or self.measures["df"] <= 0:
+            cause = "--cutoffs simulates the indices of maximum likelihood, for a model with df above 0."
             raise OptionError("ignored-option", cause, "For another estimator, write a study for fsel simulate.")
         if self.converged and self.admissible:
-            return plain(
-                simulated_cutoffs(self.solution, self.sample, self._options.seed_in_use, self._options.progress)
-            )
+            return plain(simulated_cutoffs(self.estimation, self._options.seed_in_use, self._options.progress))
         self.diagnostics += (
             Diagnostic(
                 "no-cutoffs", "No cut-offs were simulated, because these estimates cannot describe a population."
@@ -164,12 +163,14 @@ class Fit(Drawable):
         result = {
             "name": self.name,
             "estimator": self.estimator,
+            "estimator_reason": self.estimation.estimator.reason or None,
             "n": self.n,
             "converged": self.converged,
             "admissible": self.admissible,
             "warnings": self.warnings,
             "advice": self.advice,
             "data": describe_dataset(self.sample),
+            "verdict": plain(fit_verdict(self.estimation)) if self.converged else None,
             "measures": plain(self.measures),
             "parameters": records(self._parameter_columns()),
             "r2": plain(self._r2()),
@@ -242,10 +243,14 @@ class Fit(Drawable):
 
     @cached_property
     @one_thread
-    def _modindices(self) -> list[ModificationIndex]:
+    def _modindices(self) -> list[dict[str, Any]]:
         self._require_convergence()
         self._require_modindices()
-        return modification_indices(self.solution)
+        rows, factor = (
+            [index._asdict() for index in modification_indices(self.solution)],
+            self.measures.get("chisq_scaling_factor"),
+        )
+        return [row | {"mi_scaled": row["mi"] / factor} for row in rows] if factor else rows
 
     @cached_property
     @one_thread

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from fsel.analyses.compare.document import bayes_tables, criteria_plots, opening
+from fsel.analyses.invariance.sequence import TOLERABLE
 from fsel.diagnostics import listing
 from fsel.render import wording
 from fsel.render.charts import bars
@@ -38,6 +39,9 @@ _STEPS = (
     Column("p", "pvalue", p_value),
     *(Column(f"Δ{index.upper()}", f"{index}_diff", share(3)) for index in ("cfi", "rmsea", "srmr")),
     Column("Holds", "holds"),
+    Column("Size", "size", share(3)),
+    Column("At most", "size_upper", share(3)),
+    Column("Shown", "shown"),
 )
 _SCORE_TESTS = (
     Column("Parameter", "parameter"),
@@ -53,6 +57,8 @@ _MEANS = (
     Column("95% CI", interval("ci_lower", "ci_upper", in_units)),
     Column("p", "pvalue", p_value),
     Column("d", "d", decimals(2)),
+    Column("If all equal", "full", in_units),
+    Column("d", "full_d", decimals(2)),
 )
 
 
@@ -63,11 +69,12 @@ def invariance_document(result: Json) -> Document:
         for step in result["partial"]
     ]
     level = "No result" if result["verdict"]["outcome"] == "no-result" else f"Level reached: {result['level']}"
+    unshown = any(step["holds"] and not step["shown"] for step in result["partial"] or result["steps"])
     level += f"; with parameters freed, partial {result['partial_level']}" * bool(result["partial_level"])
     return Document(
         "Measurement invariance",
         opening(result),
-        f"Verdict. {level}",
+        f"Verdict. {level}{' (not rejected, but not shown)' * unshown}",
         [result["verdict"]["text"], *result["notes"]],
         [
             fit_table(estimator_of(result), [*result["models"], *freed], result["n"], criteria=False),
@@ -92,9 +99,16 @@ def invariance_document(result: Json) -> Document:
 
 
 def _rule(result: Json) -> str:
-    rule = f"p was at least {result['alpha']:g}" if result["rule"] == "test" else "CFI fell by no more than .01"
+    rule = (
+        f"p was at least {result['step_alpha']:.3g} ({result['alpha']:g} over all steps)"
+        if result["rule"] == "test"
+        else "CFI fell by no more than .01"
+    )
     tests = listing(dict.fromkeys(name_of_test(step) for step in result["steps"] if step["test"]))
-    return f"Each step was compared with the one before{f' ({tests})' * bool(tests)}, and held if {rule}."
+    return (
+        f"Each step was compared with the one before{f' ({tests})' * bool(tests)}, and held if {rule}. It "
+        f"was shown to hold if its size, the RMSEA of the difference, was below {TOLERABLE:.2f} with 95% confidence."
+    )
 
 
 def _steps(result: Json, freed: Sequence[Json]) -> Table:
@@ -157,8 +171,17 @@ def _means(result: Json) -> Iterator[Table]:
     if higher.get("pvalue") is not None:
         assumed += f", which is {'' if higher['pvalue'] < result['alpha'] else 'not '}rejected: "
         assumed += f"Δχ² = {number(higher['chisq_diff'], 2)} on {higher['df_diff']} df, {p_equals(higher['pvalue'])}"
+    full = {
+        (row["factor"], row["group"]): {"full": row["est"], "full_d": row["d"]}
+        for row in result["latent_means_full"] or ()
+    }
+    both = [row | full.get((row["factor"], row["group"]), {}) for row in result["latent_means"]]
     for title, means, basis in (
-        ("Differences in Factor Means", result["latent_means"], f"From the {model['name']} model."),
+        (
+            "Differences in Factor Means",
+            both,
+            f"From the {model['name']} model." + " The last two columns are from the scalar one." * bool(full),
+        ),
         ("Differences in Higher-Order Means", higher["latent_means"], f"{assumed}."),
     ):
         yield tabulate(title, under_headings(means, partial(group_name, result)), _MEANS, prose(basis, note))

@@ -19,7 +19,9 @@ from fsel.analyses.shared.prepare import prepare, refuse_bayesian_parts, refuse_
 from fsel.analyses.shared.public import Command, public
 from fsel.analyses.shared.result import one_thread
 from fsel.analyses.shared.rivals import about, blaming
+from fsel.analyses.shared.thresholds import as_ordered_if_needed
 from fsel.analyses.shared.written import ModelLike, WrittenModel
+from fsel.comparison.fit_verdict import fit_verdict
 from fsel.comparison.verdict import Verdict
 from fsel.compiler.model import CompiledModel
 from fsel.compiler.remedies import identify
@@ -31,7 +33,6 @@ from fsel.inference.score_tests import ScoreTest
 from fsel.io.read import Data
 from fsel.options.declaration import Words, option
 from fsel.render.document import Document
-from fsel.render.fit_summary import verdict as fit_verdict
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,7 +54,11 @@ def invariance(model: ModelLike, data: Data = None, *, options: InvarianceOption
     refuse_idle_rotation([written.compiled])
     configural, sample = prepare(options.adapted(written.compiled), table, options)
     sample = sample.centred(configural.without_origin)  # intercepts are compared where the covariates are 0
-    estimator, steps = options.estimator_for(configural, sample), Steps(configural)
+    if not options.sampling and (ordered := as_ordered_if_needed([configural], sample, options, across_groups=True)):
+        (configural,), sample, estimator = ordered
+    else:
+        estimator = options.estimator_for(configural, sample)
+    steps = Steps(configural)
     if not options.sampling:
         refuse_bayesian_parts(configural)
     _refuse_some_labelled(steps)
@@ -137,7 +142,9 @@ class Invariance(Comparison):
             own.tested.step: Fit(f"partial {own.tested.step}", own.tested.fit) for own in self._partial
         }
         fits = {name: Fit(name, own) for name, own in sequence.fits.items()}
-        self._configural_fit = fit_verdict(plain(sequence.estimator.headline(fits["configural"].measures)))[0]
+        self._configural_fit = (
+            fit_verdict(sequence.fits["configural"]).word if fits["configural"].converged else "unknown"
+        )
         scalar = [own.tested for own in self._partial if own.tested.step == "scalar"]
         self._scalar = (scalar or [tested for tested in sequence.tested_steps if tested.step == "scalar"])[0]
         super().__init__(fits, sequence.pairs, CompareOptions(alpha=sequence.alpha), seed, notes, extras)
@@ -173,6 +180,7 @@ class Invariance(Comparison):
         whole, freed = reached(sequence.tested_steps), reached([own.tested for own in self._partial])
         more = {
             "rule": sequence.rule,
+            "step_alpha": sequence.level,
             "configural_fit": self._configural_fit,
             "level": whole.step if whole else "configural",
             "partial_level": freed.step if freed else None,
@@ -187,6 +195,9 @@ class Invariance(Comparison):
                 "holds": self._means_hold,
             },
             "latent_means": self._means,
+            "latent_means_full": self._means_of(self._sequence.fits["scalar"])
+            if self._scalar.freed != sequence.exempt
+            else None,
             "effect_sizes": self._effects,
             "higher_order": self._higher_order(),
             "notes": list(self._remarks()),
@@ -212,7 +223,10 @@ class Invariance(Comparison):
 
     @cached_property
     def _means(self) -> list[MeanDifference]:
-        fit = self._scalar.fit
+        return self._means_of(self._scalar.fit)
+
+    @staticmethod
+    def _means_of(fit: Estimation) -> list[MeanDifference]:
         return list(mean_differences(fit, fit.solution.model.table.roles.latent)) if fit.solution.converged[0] else []
 
     @cached_property
@@ -278,7 +292,9 @@ class Invariance(Comparison):
         test = {key: getattr(tested.pair, key) for key in ("chisq_diff", "df_diff", "pvalue", "test")}
         changes = {f"{index}_diff": tested.change(index) for index in ("cfi", "rmsea", "srmr")}
         return {"name": tested.step, "against": tested.pair.relation.general, **test, **changes} | {
+            **dict(zip(("size", "size_upper"), tested.size, strict=True)),
             "holds": tested.holds,
+            "shown": tested.shown,
             "note": tested.pair.note or None,
         }
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsel.analyses.invariance.steps import Steps
+from fsel.comparison.criteria import size_of_difference
 from fsel.comparison.nesting import Relation
 from fsel.comparison.pairs import Pair, nested_pair
 from fsel.comparison.rivals import fit_rivals
@@ -24,6 +25,8 @@ from fsel.inference.score_tests import Releases, ScoreTest
 
 CFI_DROP = 0.01
 """A larger fall in CFI speaks against a step (Cheung and Rensvold 2002)."""
+TOLERABLE = 0.10
+"""A step is shown to hold if the RMSEA of its difference in χ² is below this, with 95% confidence."""
 _ANCHORS = 2
 
 
@@ -37,6 +40,18 @@ class TestedStep(NamedTuple):
     freed: tuple[Key, ...]
     holds: bool | None
     """None if there is nothing to judge by."""
+
+    @property
+    def size(self) -> tuple[float, float]:
+        """The RMSEA of the difference, and its upper bound."""
+        if not self.pair.df_diff:
+            return np.nan, np.nan
+        return size_of_difference(self.pair.chisq_diff, self.pair.df_diff, self.fit.solution.moments.n.mean())
+
+    @property
+    def shown(self) -> bool:
+        """Whether it holds on evidence, and not only for want of evidence against it."""
+        return bool(self.holds and self.size[1] < TOLERABLE)
 
     def change(self, index: str) -> float:
         return index_of(self.fit, index) - index_of(self.previous, index)
@@ -80,6 +95,11 @@ class StepSequence:
     @cached_property
     def models(self) -> dict[str, CompiledModel]:
         return {step: self.steps.model(step, self.exempt) for step in self.steps.names}
+
+    @cached_property
+    def level(self) -> float:
+        """Of each step's test, so that all together keep `alpha`."""
+        return self.alpha / max(1, sum(one.df != other.df for one, other in pairwise(self.models.values())))
 
     @cached_property
     def summary(self) -> Summary:
@@ -143,7 +163,7 @@ class StepSequence:
         """The clearest violation, if it is significant and enough stays equal to link the groups."""
         for test in self.score_tests(tested):
             freed = (*tested.freed, test.key, *self._dependent(test.key, tested.freed))
-            wanted = test.pvalue < self.alpha and self._anchored(tested.step, test.key, freed)
+            wanted = test.pvalue_adjusted < self.alpha and self._anchored(tested.step, test.key, freed)
             if wanted and identify(self.steps.model(tested.step, freed)).identified:
                 return Release(test, self._tested(tested.step, tested.previous, freed, tested.fit))
         return None
@@ -175,7 +195,7 @@ class StepSequence:
         self, step: str, fit: Estimation, previous: Estimation, pair: Pair, freed: tuple[Key, ...]
     ) -> TestedStep:
         tested = TestedStep(step, fit, previous, pair, freed, None)
-        margin = pair.pvalue - self.alpha if self.rule == "test" else tested.change("cfi") + CFI_DROP
+        margin = pair.pvalue - self.level if self.rule == "test" else tested.change("cfi") + CFI_DROP
         return tested if np.isnan(margin) or not pair.df_diff else tested._replace(holds=bool(margin >= 0))
 
 

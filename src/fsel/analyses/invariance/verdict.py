@@ -20,25 +20,43 @@ def verdict(sequence: StepSequence, partial: Sequence[Partial], poor: bool) -> V
     if not sequence.fits["configural"].solution.converged[0]:
         return Verdict("no-result", [], "The configural model did not converge, so no step can be judged.")
     whole, freed = reached(sequence.tested_steps), reached([own.tested for own in partial])
+    helped = bool(freed and freed.freed != sequence.exempt)
     sentences = ["The configural model already fits poorly, so all that follows is in doubt."] * poor
     if whole:
         exempt = f", apart from {_named(sequence.exempt)}" if sequence.exempt else ""
-        sentences.append(f"{_title(whole.step).capitalize()} invariance holds{exempt}: {_ALLOWS[whole.step]}.")
+        sentences.append(
+            _standing(f"{_title(whole.step)} invariance", sequence.tested_steps, whole, exempt, allows=not helped)
+        )
     else:
         sentences.append("No step beyond the configural one is shown to hold.")
     broken = next((tested for tested in sequence.tested_steps if tested.pair.df_diff and not tested.holds), None)
     if broken:
         sentences += _failure(sequence, broken)
-    helped = bool(freed and freed.freed != sequence.exempt)
     if freed and helped:
         found = _named([key for key in freed.freed if key not in sequence.exempt])
-        sentences.append(f"With {found} free, partial {_title(freed.step)} invariance holds: {_ALLOWS[freed.step]}.")
-        sentences.append("The data chose what to free, so confirm it in another sample.")
+        standing = _standing(f"partial {_title(freed.step)} invariance", [own.tested for own in partial], freed)
+        sentences += [
+            f"With {found} free, {standing[0].lower()}{standing[1:]}",
+            "The data chose what to free, so confirm it in another sample.",
+        ]
     elif broken and broken.holds is False and partial:
         sentences.append("Freeing single parameters does not repair it while enough stay equal to link the groups.")
     sentences += _caveats(sequence, freed or whole)
     outcome = "partial" if helped else "no-result" if broken and broken.holds is None else "not-invariant"
     return Verdict(outcome if broken else "invariant", [whole.step if whole else "configural"], " ".join(sentences))
+
+
+def _standing(name: str, steps: Sequence[TestedStep], last: TestedStep, apart: str = "", allows: bool = True) -> str:
+    """That a level holds, or only that nothing speaks against it."""
+    passed = [tested for tested in steps[: [each.step for each in steps].index(last.step) + 1] if tested.holds]
+    if all(tested.shown for tested in passed):
+        return f"{name.capitalize()} holds{apart}{f': {_ALLOWS[last.step]}' * allows}."
+    widest = max(passed, key=lambda tested: tested.size[1])
+    return (
+        f"There is no evidence against {name}{apart}, but these samples do not show it: the misfit "
+        f"that the {_title(widest.step)} "
+        f"step adds could be an RMSEA of {widest.size[1]:.2f}.{f' If it holds, {_ALLOWS[last.step]}.' * allows}"
+    )
 
 
 def _failure(sequence: StepSequence, tested: TestedStep) -> Iterator[str]:

@@ -1,10 +1,12 @@
-"""Cross-loadings and residual covariances, accepted only if they hold up on rows that did not suggest them.
+"""Cross-loadings and residual covariances, accepted only if they are credible and large enough to matter.
 
-Each half of the rows nominates the parameters with its largest modification indices. The other half, which had
-no say in that, tests them in the direction predicted. Cross-validation alone would not do: training sets overlap,
-so the largest of hundreds of chance indices is the same in most of them, and then seems to predict well.
+Each half of the rows nominates the parameters with its largest modification indices. The two halves' tests are
+pooled, corrected for the data's kurtosis and for the number of parameters that could have been nominated.
+Cross-validation alone would not do: training sets overlap, so the largest of hundreds of chance indices is the same in
+most of them, and then seems to predict well.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,10 +21,14 @@ from fsel.diagnostics import Progress
 from fsel.engine.likelihood import Likelihood
 from fsel.engine.search import fit_model
 from fsel.inference.score_tests import ModificationIndex, modification_indices
+from fsel.stats.moments import mardia
 
 NOMINEES = 3
 """From each half, in each round."""
-LEVEL = 0.05 / (2 * NOMINEES)
+LEVELS = {"=~": 0.04, "~~": 0.01}
+"""For all cross-loadings together, and for all residual covariances."""
+_BOTH = 1.0
+"""The index that each half must reach, so that a few odd rows cannot decide."""
 SMALLEST = 0.2
 """The least standardized size that is worth a parameter."""
 
@@ -35,7 +41,7 @@ class Nominee(NamedTuple):
     mi_suggesting: float
     mi_confirming: float
     pvalue: float
-    """One-sided, from the confirming half."""
+    """Of both halves together, by Bonferroni among the parameters of its kind."""
     verdict: str
     """added, not confirmed, too small, no gain, or runner-up"""
 
@@ -72,11 +78,18 @@ def add_parameters(
 def _nominees(current: Trial, halves: Folds, barred: set[Key], number: int) -> Iterator[Nominee]:
     """A parameter that both halves nominate appears once, with its stronger confirmation."""
     indices = [_indices(current, halves, half) for half in (0, 1)]
-    found = []
+    found, kinds, sample = [], Counter(key[1] for key in indices[0]), halves.sample
+    kurtosis = mardia(sample.rows, sample.moments.mean[0], sample.moments.cov[0])
+    inflation = max(1.0, kurtosis.kurtosis / kurtosis.expected)
     for suggesting, confirming in (indices, indices[::-1]):
         for key in [key for key in suggesting if key in confirming and key not in barred][:NOMINEES]:
             first, second = suggesting[key], confirming[key]
-            pvalue = float(ndtr(-np.sign(first.epc * second.epc) * np.sqrt(second.mi)))
+            z = (np.sqrt(first.mi) + np.sqrt(second.mi)) / np.sqrt(2 * inflation)
+            pvalue = (
+                min(1.0, float(2 * ndtr(-z) * kinds[key[1]]))
+                if min(first.mi, second.mi) > _BOTH and first.epc * second.epc > 0
+                else 1.0
+            )
             found.append(Nominee(*key, number, first.mi, second.mi, pvalue, "not confirmed"))
     seen = set()
     for nominee in sorted(found, key=lambda nominee: nominee.pvalue):
@@ -101,7 +114,7 @@ def _indices(current: Trial, halves: Folds, half: int) -> dict[Key, Modification
 
 
 def _judged(current: Trial, nominee: Nominee) -> tuple[Nominee, Trial | None]:
-    if not nominee.pvalue < LEVEL:
+    if not nominee.pvalue < LEVELS[nominee.op]:
         return nominee, None
     trial = current.neighbour(current.structure.adding(nominee.key))
     if trial and trial.solution.converged[0] and abs(trial.standardized(*nominee.key)) < SMALLEST:

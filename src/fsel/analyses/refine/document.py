@@ -131,7 +131,9 @@ def _additions(result: Json) -> Table:
         Column("Confirming", "mi_confirming", decimals(1)),
         Column("p", "pvalue", p_value),
     )
-    note = "One half of the rows suggests a parameter by its modification index, and the other half must confirm it."
+    note = (
+        "Both halves of the rows must show a parameter. p pools their modification indices, and allows for the search."
+    )
     if sum(row["verdict"] == "added" for row in nominees) == result["max_additions"]:
         note += f" The search stopped at --max-additions {result['max_additions']}."
         note += " If the fit is still poor, other scales may suit these items: try fsel explore."

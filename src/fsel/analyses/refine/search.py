@@ -75,11 +75,19 @@ def realign(current: Trial, progress: Progress | None = None) -> tuple[list[Step
             placed = structure.scales_of(item)
             if gain > 0 and source in placed and target not in placed and structure.can_spare(source):
                 trial = current.neighbour(structure.moved(item, source, target))
-                if trial and trial.beats(current):
+                if trial and trial.beats(current) and _credible(trial, current):
                     steps.append(Step("move", trial, item, source, target))
                     current = trial
         if len(steps) == before:
             return steps, moves
+
+
+def _credible(trial: Trial, current: Trial) -> bool:
+    """Whether a gain is more than chance gives a useless change, and more than its standard error."""
+    if np.isnan(current.lcv):
+        return True
+    gains = trial.score.rows - current.score.rows
+    return bool(gains.sum() > max(_CHANCE, gains.std() * np.sqrt(len(gains))))
 
 
 def item_worth(current: Trial, items: Sequence[str], progress: Progress | None = None) -> dict[str, float]:

@@ -11,6 +11,7 @@ from fsel.algebra.ram import all_moments
 from fsel.compiler.model import CompiledModel, compile_model
 from fsel.compiler.options import switched_on
 from fsel.compiler.restate import rewritten
+from fsel.compiler.table import Key, Parameter, key_of
 from fsel.diagnostics import ModelError, OptionError, did_you_mean, listing
 from fsel.syntax.printer import model_text
 from fsel.syntax.tree import Directive, Formula, Modifier, Term
@@ -18,15 +19,30 @@ from fsel.syntax.tree import Directive, Formula, Modifier, Term
 Loading = tuple[str, str]
 """A factor and an item."""
 
+SMALLEST = 0.15
+"""The least standardized size at which a candidate is selected."""
+
 _SSP = Modifier("ssp", (None,))
 
 
 def marked(model: CompiledModel) -> list[Loading]:
-    return [(p.lhs, p.rhs) for p in model.table.cells if p.candidate]
+    return [loading_of(p) for p in model.table.cells if p.candidate]
+
+
+def loading_of(p: Parameter) -> Loading:
+    """A residual covariance is the loading of its second item on a link, a factor that is named after it."""
+    return p.lhs if p.op == "=~" else f"{p.lhs} ~~ {p.rhs}", p.rhs
+
+
+def formula_of(loading: Loading) -> Key:
+    """The inverse of `loading_of`."""
+    factor, item = loading
+    first = factor.removesuffix(f" ~~ {item}")
+    return first, "=~" if first == factor else "~~", item
 
 
 def loading_name(loading: Loading) -> str:
-    return "=~".join(loading)
+    return "".join(formula_of(loading))
 
 
 def model_name(included: Collection[Loading]) -> str:
@@ -46,10 +62,10 @@ def read_model_name(name: str, candidates: Collection[Loading]) -> frozenset[Loa
 
 def submodel(model: CompiledModel, included: Collection[Loading], keep_marks: bool = False) -> CompiledModel:
     """The included candidates become ordinary loadings, or with `keep_marks` keep the slab. The others go."""
-    dropped = set(marked(model)) - set(included)
+    dropped = {key_of(*p[:3]) for p in model.table.cells if p.candidate and loading_of(p) not in included}
 
     def rewrite(left: str, op: str, term: Term) -> Term | None:
-        if op == "=~" and (left, term.name) in dropped:
+        if key_of(left, op, term.name) in dropped:
             return None
         return replace(
             term, modifiers=tuple(modifier for modifier in term.modifiers if keep_marks or modifier.kind != "ssp")
@@ -65,11 +81,12 @@ def standalone_text(model: CompiledModel) -> str:
     return model_text([*map(Directive, switches), *model.statements])
 
 
-def choose_anchors(model: CompiledModel, values: Array, cov: Array) -> dict[str, str]:
+def choose_anchors(model: CompiledModel, values: Array, cov: Array, rank: int = 0) -> dict[str, str]:
     """For each factor the item that gets no candidates, which fixes the rotation (Peeters 2012).
 
     Of the items that load on that factor alone, it is the one with the least misfit to the other factors' items for
     the size of its loading. `values` (c,) are estimates of the model as written, and `cov` (p, p) is the sample's.
+    A `rank` of 1 gives the next best.
     """
     table, size = model.table, model.layout.observed
     implied = all_moments(model.layout, values)[1]
@@ -81,7 +98,9 @@ def choose_anchors(model: CompiledModel, values: Array, cov: Array) -> dict[str,
         pure = _pure_items(model, factor)
         places = [table.position[item] for item in pure]
         strays = np.linalg.norm(np.delete(crossing[places], number, axis=1), axis=1)
-        anchors[factor] = pure[int(np.argmin(np.hypot(strays, 0.1) / structure[places, number] ** 2))]
+        anchors[factor] = pure[
+            np.argsort(np.hypot(strays, 0.1) / structure[places, number] ** 2, kind="stable")[min(rank, len(pure) - 1)]
+        ]
     return anchors
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from fsel.analyses.select.candidates import SMALLEST
 from fsel.diagnostics import counted, listing
 from fsel.estimators.registry import BAYES, ML
 from fsel.render import wording
@@ -34,14 +35,20 @@ _MEDIAN = 0.5
 
 def selection_document(result: Json) -> Document:
     ranked = sorted(result["candidates"], key=lambda row: -row["inclusion"])
-    chosen = [_name(row) for row in ranked if row["inclusion"] > _MEDIAN]
-    outcome = f"Selected: {listing(chosen, 30)}." if chosen else "No candidate had an inclusion probability above .50."
+    chosen = [_name(row) for row in ranked if row["selected"]]
+    small = [_name(row) for row in ranked if row["inclusion"] > _MEDIAN and not row["selected"]]
+    outcome = f"Selected: {listing(chosen, 30)}." if chosen else "No candidate was both probable and large enough."
+    outcome += (
+        f" Probable, but below {SMALLEST:.2f} when standardized, or not borne out by a robust test: "
+        f"{listing(small, 12)}." * bool(small)
+    )
+    outcome += " The data chose this model, so it is exploratory." * bool(chosen)
     run, anchors = result["sampler"], [f"{row['item']} for {row['factor']}" for row in result["anchors"]]
     sampler = (
         f"Gibbs sampling ran {counted(run['chains'], 'chain')} of {run['draws']:,} sweeps after {run['warmup']:,} of "
         f"warm-up; the largest Monte Carlo error of an inclusion probability was {number(run['error_max'])}."
     )
-    count = counted(len(ranked), "candidate loading")
+    count = counted(len(ranked), "candidate loading" if all(row["op"] == "=~" for row in ranked) else "candidate")
     anchored = f"Anchors, which fix the rotation by having no cross-loading: {listing(anchors, len(anchors))}." * bool(
         anchors
     )
@@ -49,10 +56,10 @@ def selection_document(result: Json) -> Document:
         f"Search among loadings: {result['name']}",
         [sample_lines(result["data"], "integrating those out"), seed_line(result), anchored],
         f"{len(chosen)} of {count} selected" if result["converged"] else "The chains DID NOT MIX",
-        [wording.fault(result), outcome, _confirmation(result), sampler],
+        [wording.fault(result), outcome, _dependence(result), _confirmation(result), sampler],
         [
             *_search_tables(result, ranked),
-            Passage("Selected: the median-probability model", result["selected"].splitlines(), code=True),
+            Passage("Selected model", result["selected"].splitlines(), code=True),
             *_holdout_tables(result["holdout"]),
             *_averaged(result),
             priors_table(result["priors"]),
@@ -64,7 +71,8 @@ def selection_document(result: Json) -> Document:
             anchored,
             "The priors are listed in the table of priors.",
             sampler,
-            "Loadings with a posterior inclusion probability above .50 were kept (the median-probability model).",
+            "Loadings were kept if their posterior inclusion probability passed .50 and their "
+            f"standardized size {SMALLEST:.2f}.",
             outcome,
             _confirmation(result),
             wording.fault(result),
@@ -74,7 +82,20 @@ def selection_document(result: Json) -> Document:
 
 
 def _name(row: Json) -> str:
-    return f"{row['rhs']} on {row['lhs']}"
+    return f"{row['rhs']} on {row['lhs']}" if row["op"] == "=~" else f"{row['lhs']} with {row['rhs']}"
+
+
+def _dependence(result: Json) -> str:
+    if not (other := result["other_anchors"]):
+        return ""
+    chosen = [f"{row['lhs']}{row['op']}{row['rhs']}" for row in result["candidates"] if row["selected"]]
+    lost, gained = (
+        [name for name in one if name not in two]
+        for one, two in ((chosen, other["selected"]), (other["selected"], chosen))
+    )
+    changes = [f"{verb} {listing(names, 12)}" for verb, names in (("drops", lost), ("adds", gained)) if names]
+    found = f"{' and '.join(changes)}, so those choices depend on the anchors" if changes else "selects the same"
+    return f"With {listing(other['anchors'], 20)} as anchors instead, a short search {found}."
 
 
 def _confirmation(result: Json) -> str:
@@ -147,10 +168,11 @@ def _averaged(result: Json) -> Iterator[Table]:
 def _plots(result: Json, ranked: list[Json]) -> Iterator[Plot]:
     shown = ranked[:_BARS]
     panel = {"Posterior inclusion probability": [row["inclusion"] for row in shown]}
-    note = "Candidates beyond the dashed line are selected." + f" These are the {_BARS} most probable." * (
-        ranked != shown
+    note = (
+        "Candidates beyond the dashed line are more probably in than out."
+        + f" These are the {_BARS} most probable." * (ranked != shown)
     )
     yield Plot("Inclusion Probabilities", partial(bars, panel, [_name(row) for row in shown], 2, _MEDIAN), note)
-    dropped = {(row["lhs"], "=~", row["rhs"]) for row in ranked if row["inclusion"] <= _MEDIAN}
+    dropped = {(row["lhs"], row["op"], row["rhs"]) for row in ranked if not row["selected"]}
     kept = [row for row in result["parameters"] if (row["lhs"], row["op"], row["rhs"]) not in dropped]
     yield from diagrams({**result, "parameters": kept}, "Selected Model, With Estimates Averaged Over the Models")

@@ -7,7 +7,9 @@ from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import special
 
+from fsel.algebra.linalg import Array
 from fsel.analyses.check.model import Model
 from fsel.analyses.compare.bayes import fit_bayes_rivals
 from fsel.analyses.compare.options import CompareOptions
@@ -15,6 +17,7 @@ from fsel.analyses.compare.run import compare_candidates
 from fsel.analyses.fit.bayes import bayesian_model, compile_notice, plan_of, priors_of
 from fsel.analyses.select import candidates as marks
 from fsel.analyses.select.document import selection_document
+from fsel.analyses.select.links import Averaged, averaged, with_links
 from fsel.analyses.select.spike_slab import ERROR, Search, require_searchable, search
 from fsel.analyses.shared.columns import naming_columns
 from fsel.analyses.shared.export import frame, plain, records
@@ -28,17 +31,23 @@ from fsel.compiler.footing import same_footing
 from fsel.compiler.model import CompiledModel
 from fsel.compiler.options import ModelOptions
 from fsel.compiler.remedies import identify
+from fsel.compiler.table import ParameterTable, key_of
 from fsel.data.dataset import Dataset
 from fsel.data.options import DataOptions
 from fsel.diagnostics import Diagnostic, FselWarning, ModelError, OptionError
 from fsel.diagnostics.ledger import PathLike
+from fsel.engine.likelihood import Likelihood
+from fsel.engine.search import fit_model
+from fsel.estimators.automatic import chosen_estimator
 from fsel.estimators.bayes.describe import prior_rules
 from fsel.estimators.bayes.doubts import estimate_doubts
 from fsel.estimators.bayes.estimator import SamplerOptions
 from fsel.estimators.bayes.gibbs import prior_inclusion
 from fsel.estimators.bayes.mixing import mean_error
+from fsel.estimators.bayes.run import Plan
 from fsel.estimators.bayes.target import Target, make_target
-from fsel.estimators.registry import BAYES, estimator_for
+from fsel.estimators.registry import BAYES, EstimatorOption, estimator_for
+from fsel.inference.errors import estimates
 from fsel.io.data_files import check_model_target
 from fsel.io.files import write_file
 from fsel.io.read import Data
@@ -51,6 +60,10 @@ if TYPE_CHECKING:
 
 
 _MODELS_LISTED, _MOST_SUBMODELS = 32, 12
+
+
+_SHORT_SEARCH = 1_000
+_EXPLORATORY = "# Exploratory: fsel select chose this model from data. Confirm it on other rows.\n"
 
 
 def _names(given: Any) -> tuple[str, ...]:
@@ -91,11 +104,12 @@ def select(model: ModelLike, data: Data = None, *, options: SelectOptions) -> "S
     first, second = (whole, None) if options.holdout is None else whole.split(options.holdout, seed)
     marked, anchors, rows = _with_candidates(written.compiled, first, options)
     named = _submodels(options.submodels, marks.marked(marked))
-    target = _searchable(marked, rows, options)
-    with compile_notice():
-        found = search(target, plan_of(options), seed, options.progress)
-    rivals = {name: marks.submodel(marked, kept) for name, kept in (("original", ()), ("selected", found.median_model))}
-    result = Selection(written.name, found, rows, anchors, named, Model(rivals["selected"], "selected"))
+    found, means = _searched(marked, rows, options, plan_of(options))
+    chosen = _worth_keeping(found, means, marked, rows)
+    rivals = {name: marks.submodel(marked, kept) for name, kept in (("original", ()), ("selected", chosen))}
+    result = Selection(written.name, found, means, chosen, rows, anchors, named, Model(rivals["selected"], "selected"))
+    if anchors and chosen:
+        result.other_anchors = _with_other_anchors(written.compiled, rows, anchors, options)
     if options.write is not None:
         write_file(options.write, result.selected)
     if second is not None:
@@ -107,24 +121,27 @@ COMMAND = Command("MODEL [DATA]", SelectOptions, select)
 
 
 class Selection(Result):
-    """Inclusion probabilities, the most probable models, and `model`, the median-probability model."""
+    """Inclusion probabilities, the most probable models, and `model`, the one selected."""
 
     def __init__(
         self,
         name: str,
         found: Search,
+        means: Averaged,
+        chosen: Sequence[marks.Loading],
         rows: Dataset,
         anchors: Mapping[str, str],
         named: Sequence[frozenset[marks.Loading]],
         model: Model,
     ) -> None:
         self.name, self.search, self.sample, self.anchors, self.model = name, found, rows, dict(anchors), model
-        self.seed, self.selected = found.posterior.seed, marks.standalone_text(model.compiled)
-        self.converged = found.settled
+        self.seed, self.selected = found.posterior.seed, _EXPLORATORY + marks.standalone_text(model.compiled)
+        self.converged, self._chosen = found.settled, chosen
+        self.other_anchors: dict[str, Any] | None = None
         self.holdout: dict[str, Any] | None = None
         self._factors = [self._factor(*pair) for pair in combinations(named, 2)]
-        self._table = found.posterior.target.model.table
-        self.diagnostics = (*self._table.notes, *rows.notes, *self._doubts(), *estimate_doubts(found.posterior))
+        self._means = means
+        self.diagnostics = (*means.table.notes, *rows.notes, *self._doubts(), *estimate_doubts(found.posterior))
 
     @property
     def trustworthy(self) -> bool:
@@ -151,7 +168,7 @@ class Selection(Result):
         """Compare the original and the selected model on rows that the search has not seen."""
 
         self.holdout = {"data": describe_dataset(rows), "converged": True, "comparison": None, "bayes": None}
-        if not self.search.median_model:
+        if not self._chosen:
             return
         level, footing = same_footing(rivals)
         with warnings.catch_warnings(action="ignore", category=FselWarning):  # raised below, saying where they arose
@@ -184,6 +201,7 @@ class Selection(Result):
             "sampler": plain(run | {"warmup": posterior.warmup, "error_max": found.errors.max()}),
             "priors": plain(prior_rules(posterior.target)),
             "anchors": [{"factor": factor, "item": item} for factor, item in self.anchors.items()],
+            "other_anchors": self.other_anchors,
             "candidates": records(self._candidate_columns()),
             "models": plain(self._models),
             "bayes_factors": plain(self._factors),
@@ -196,26 +214,29 @@ class Selection(Result):
         return selection_document(self.to_dict())
 
     def _candidate_columns(self) -> dict[str, Any]:
-        found, posterior = self.search, self.search.posterior
-        rows, shares = posterior.target.space.rows[found.places], found.included.mean((0, 1))
-        factors, items = zip(*found.candidates, strict=True)
-        return {
-            "lhs": factors,
-            "op": ["=~"] * len(rows),
-            "rhs": items,
-            "prior": prior_inclusion(posterior.target),
+        found, (table, raw, standardized) = self.search, self._means
+        rows = _rows_of(found, table)
+        return dict(
+            zip(("lhs", "op", "rhs"), zip(*map(marks.formula_of, found.candidates), strict=True), strict=True)
+        ) | {
+            "prior": prior_inclusion(found.posterior.target),
             "inclusion": found.inclusion,
             "inclusion_se": found.errors,
-            "est": posterior.summary.mean[rows],
-            "se": posterior.summary.sd[rows],
-            "std_all": posterior.standardized.mean[rows],
-            "est_if_included": posterior.summary.mean[rows] / np.where(shares > 0, shares, np.nan),
+            "est": raw.mean[rows],
+            "se": raw.sd[rows],
+            "std_all": standardized.mean[rows],
+            "std_if_included": _if_included(found, table, standardized.mean),
+            "selected": [loading in self._chosen for loading in found.candidates],
+            "est_if_included": _if_included(found, table, raw.mean),
         }
 
     def _parameter_columns(self) -> dict[str, Any]:
-        posterior = self.search.posterior
-        summary = dict(zip(("est", "se", "ci_lower", "ci_upper"), posterior.summary, strict=True))
-        return naming_columns(self._table) | summary | {"std_all": posterior.standardized.mean}
+        table, raw, standardized = self._means
+        return (
+            naming_columns(table)
+            | dict(zip(("est", "se", "ci_lower", "ci_upper"), raw, strict=True))
+            | {"std_all": standardized.mean}
+        )
 
     @cached_property
     def _models(self) -> list[dict[str, Any]]:
@@ -250,11 +271,8 @@ def _with_candidates(
 
     anchors: dict[str, str] = {}
     if chosen.candidates == "all":
-        target = _searchable(model, rows, chosen)
-        if chosen.anchors:
-            anchors = marks.check_anchors(model, chosen.anchors)
-        else:
-            anchors = marks.choose_anchors(target.model, target.space.anchor[0], rows.moments.cov[0, 0])
+        _target(model, rows, chosen)  # refuses a model that cannot be searched, before anchors are chosen for it
+        anchors = marks.check_anchors(model, chosen.anchors) if chosen.anchors else _ranked_anchors(model, rows)[0]
         model = marks.with_all_candidates(model, anchors)
     if not marks.marked(model):
         remedy = "Mark loadings, as in F1 =~ y1 + y2 + ssp()*y4, or give --candidates all for two or more factors."
@@ -262,13 +280,67 @@ def _with_candidates(
     return model, anchors, rows.select(model.observed)
 
 
-def _searchable(model: CompiledModel, rows: Dataset, options: SelectOptions) -> Target:
-    """The model must be identified with every candidate in it."""
-    model = bayesian_model(for_dataset(model, rows), rows)
+def _target(marked: CompiledModel, rows: Dataset, options: SelectOptions) -> tuple[CompiledModel, Target]:
+    """The model as it is reported, and as it is sampled. It must be identified with every candidate in it."""
+    model = bayesian_model(for_dataset(marked, rows), rows)
     identify(model).require()
-    target = make_target(model, rows.moments, rows.rows, priors_of(options))
+    linked = with_links(model)
+    rows = rows.select(linked.observed)
+    target = make_target(linked, rows.moments, rows.rows, priors_of(options))
     require_searchable(target)
-    return target
+    return model, target
+
+
+def _searched(marked: CompiledModel, rows: Dataset, options: SelectOptions, plan: Plan) -> tuple[Search, Averaged]:
+    model, target = _target(marked, rows, options)
+    with compile_notice():
+        found = search(target, plan, options.seed_in_use, options.progress)
+    return found, averaged(found.posterior, model)
+
+
+def _rows_of(found: Search, table: ParameterTable) -> list[int]:
+    return [table.cell_of[key_of(*marks.formula_of(loading))] for loading in found.candidates]
+
+
+def _if_included(found: Search, table: ParameterTable, means: Array) -> Array:
+    shares = found.included.mean((0, 1))
+    return means[_rows_of(found, table)] / np.where(shares > 0, shares, np.nan)
+
+
+def _worth_keeping(found: Search, means: Averaged, marked: CompiledModel, rows: Dataset) -> list[marks.Loading]:
+    """Those of the median-probability model that are large enough to matter.
+
+    The search takes the data for normal. If they are not, a candidate must also pass its robust test, by Bonferroni.
+    """
+    sizes = dict(zip(found.candidates, np.abs(_if_included(found, means.table, means.standardized.mean)), strict=True))
+    kept = [loading for loading in found.median_model if sizes[loading] >= marks.SMALLEST]
+    model = for_dataset(marks.submodel(marked, kept), rows)
+    rows = rows.select(model.observed)
+    if not kept or (estimator := chosen_estimator(model, rows, EstimatorOption())).assumes_normality:
+        return kept
+    fit = estimator.estimate(model, rows)
+    std, se = (values[0] for values in estimates(model, fit.solution.values, fit.covariance)[2:])
+    doubtful = np.abs(std) < -special.ndtri(0.025 / len(found.candidates)) * se
+    return [loading for loading in kept if not doubtful[model.table.cell_of[key_of(*marks.formula_of(loading))]]]
+
+
+def _ranked_anchors(model: CompiledModel, rows: Dataset) -> list[dict[str, str]]:
+    """Each factor's best anchor, and its second best."""
+    rows = rows.select(model.observed)
+    model = for_dataset(model, rows)
+    values = fit_model(model, Likelihood(rows.moments)).values[0, 0]
+    return [marks.choose_anchors(model, values, rows.moments.cov[0, 0], rank) for rank in (0, 1)]
+
+
+def _with_other_anchors(
+    model: CompiledModel, rows: Dataset, anchors: Mapping[str, str], options: SelectOptions
+) -> dict[str, Any]:
+    """What a short search selects when each factor has another anchor."""
+    best, second = _ranked_anchors(model, rows)
+    others = {factor: second[factor] if item == best[factor] else best[factor] for factor, item in anchors.items()}
+    marked = marks.with_all_candidates(model, others)
+    chosen = _worth_keeping(*_searched(marked, rows, options, Plan(options.chains, _SHORT_SEARCH)), marked, rows)
+    return {"anchors": list(others.values()), "selected": list(map(marks.loading_name, chosen))}
 
 
 def _submodels(names: Sequence[str], candidates: list[marks.Loading]) -> list[frozenset[marks.Loading]]:

@@ -88,7 +88,16 @@ def bind_all(
     if len(set(asked.values())) > 1:
         cause = f"The models ask for different estimators: {listing(f'{e} for {name}' for name, e in asked.items())}."
         raise OptionError("different-estimators", cause, "Choose one for all with --estimator.")
-    return bound, sources[0][0], sources[0][1].over({"estimator": next(iter(asked.values()), None)})
+    return (
+        bound,
+        sources[0][0],
+        sources[0][1].over(
+            {
+                "estimator": next(iter(asked.values()), None),
+                "from_mplus": any(model.script for model in models.values()),
+            }
+        ),
+    )
 
 
 def input_notes(models: Mapping[str, WrittenModel]) -> list[Diagnostic]:

@@ -106,7 +106,7 @@ class WrittenModel:
 
         statements, table, implied = bind_script(self.script, data, options.given)
         options.refuse_unknown(implied, "This analysis", also=() if fitted else ["estimator"])
-        model, options = self, options.over(implied)
+        model, options = self, options.over({**implied, "from_mplus": True})
         options.over(self.compiled.options.given).validate()
         if statements != self.compiled.statements:
             means = self.compiled.options.meanstructure and not self.script.setup.means

@@ -60,7 +60,9 @@ class Posterior:
 
     @cached_property
     def summary(self) -> PosteriorSummary:
-        found = np.hstack([_summarize(self.draws.reshape(-1, self.draws.shape[-1])), _summarize(self._followers)])
+        found = np.hstack(
+            [summarize_draws(self.draws.reshape(-1, self.draws.shape[-1])), summarize_draws(self._followers)]
+        )
         fixed = np.r_[self.target.space.fixed.ravel(), np.zeros(len(self.target.model.defined))]
         return PosteriorSummary(*np.where(self._sources < 0, [fixed, 0 * fixed, fixed, fixed], found[:, self._sources]))
 
@@ -69,7 +71,7 @@ class Posterior:
         model = self.target.model
         parts = slices(len(self._values), model.table.groups * model.layout.variables**2)
         return PosteriorSummary(
-            *_summarize(np.vstack([point_estimates(model, self._values[part])[1] for part in parts]))
+            *summarize_draws(np.vstack([point_estimates(model, self._values[part])[1] for part in parts]))
         )
 
     @cached_property
@@ -142,7 +144,7 @@ def _thinned(draws: Array, cost: float) -> slice:
     return slice(None, None, -(-draws.shape[1] // max(20, most // len(draws))))
 
 
-def _summarize(draws: Array) -> Array:
+def summarize_draws(draws: Array) -> Array:
     """(s, m) to (4, m)"""
     with np.errstate(all="ignore"):
         constant = np.ptp(draws, axis=0) <= 1e-12 * np.abs(draws[0])
