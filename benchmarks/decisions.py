@@ -141,6 +141,14 @@ ROWS = {  # the situation: its target in percent, the share of --samples that it
     },
     "fit: true model rejected; t7, 30 items, n 200": ("≤ 7.5", 1, partial(rejected, "t7", 200, factors=5, items=6)),
     "fit: true model rejected; t7, 10% missing, n 300": ("≤ 7.5", 1, partial(rejected, "t7", 300, missing=0.1)),
+    **{
+        f"fit: true model rejected; {s}, 36 items, 10% missing, n 1,000": (
+            "≤ 7.5",
+            0.25,
+            partial(rejected, s, 1000, factors=6, items=6, missing=0.1),
+        )
+        for s in ("t7", "floor")
+    },
     "fit: true model rejected; floor, WLSMV, n 300": ("≤ 7.5", 1, partial(rejected, "floor", 300, ordered="all")),
     **{
         f"fit: true model called poor; {s}, 42 items, n 200": (
@@ -181,6 +189,11 @@ ROWS = {  # the situation: its target in percent, the share of --samples that it
         "≤ 7.5",
         1,
         partial(pair_rejected, THREE, NESTED, "floor", 150, missing=0.1),
+    ),
+    "compare: true nested model rejected; t7, 36 items, 10% missing, n 500": (
+        "≤ 7.5",
+        0.5,
+        partial(pair_rejected, simple(6, 6), [text_of(6, 6), text_of(6, 6) + "f1 =~ y8"], "t7", 500, missing=0.1),
     ),
     "compare: one factor rejected for two; floor, n 300": (
         "≤ 7.5",
@@ -238,6 +251,11 @@ ROWS = {  # the situation: its target in percent, the share of --samples that it
         )
         for s in ("likert", "even")
     },
+    "invariance: the same; Likert, 10% missing, groups of 1,000": (
+        "≤ 10",
+        0.5,
+        partial(not_invariant, "likert", (1000, 1000), mean=0.5, missing=0.1),
+    ),
     "invariance: one biased item found; normal, groups of 500": ("≥ 85", 0.5, partial(freed, "normal", [2], "all")),
     "invariance: two biased items both found; Likert, error .03": (
         "≥ 80",

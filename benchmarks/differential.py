@@ -73,7 +73,7 @@ def main(count=1000, keep=None):
         run_r(LAVAAN, folder=folder, measures=" ".join(MEASURES).replace("_", "."))
         for seed, (text, data, options) in cases.items():
             theirs = json.loads(Path(folder, f"{seed}.out").read_text())
-            found[outcome(fsel.compile(text).fit(data, **options), theirs)].append(seed)
+            found[outcome(fsel.compile(text).fit(data, estimator="ml", **options), theirs)].append(seed)
     for kind, seeds in sorted(found.items(), key=lambda item: -len(item[1])):
         print(f"{len(seeds):5} {kind}" + f": seeds {seeds}" * (kind != "agree"))
 

@@ -140,3 +140,13 @@ def test_a_bayesian_fit_says_when_its_intervals_are_too_narrow():
         fsel.compile(MODEL).fit(sample(shape), estimator="bayes", draws=100, seed=1) for shape in ("floor", "normal")
     )
     assert ["too narrow" in flat(fit) for fit in fits] == [True, False]
+
+
+def test_filled_rows_give_nearly_the_exact_traces(monkeypatch):
+    data, model = sample("t7", 2000, missing=0.1), fsel.compile(MODEL)
+    exact = model.fit(data)
+    monkeypatch.setattr("fsel.estimators.expected_traces._MOST_VARIABLES", 0)
+    quick = model.fit(data)
+    assert quick.measures["chisq_scaled"] != exact.measures["chisq_scaled"]
+    assert quick.measures["chisq_scaled"] == pytest.approx(exact.measures["chisq_scaled"], rel=0.08)
+    np.testing.assert_allclose(quick.parameters.se, exact.parameters.se)

@@ -12,9 +12,8 @@ from fsel.compiler.model import CompiledModel
 from fsel.data.categories import has_few_values
 from fsel.data.dataset import Dataset
 from fsel.estimators.base import Estimator
-from fsel.estimators.expected_traces import MOST_VARIABLES_FOR_TRACES
+from fsel.estimators.filled_traces import second_trace_is_affordable
 from fsel.estimators.registry import ML, EstimatorOption, estimator_for, named
-from fsel.estimators.robust_traces import MOST_VARIABLES_UNDER_FIML
 from fsel.stats.moments import mardia
 
 _CLEAR_Z = 3.0
@@ -23,8 +22,7 @@ _NOTABLE_SHIFT = 0.25
 """Of the mean of χ², in its SDs. This much takes a 5% test to about 8%."""
 _MANY_ROWS, _ROWS_FOR_EACH = 10_000, 30
 """With more, in all and for each statistic, the test needs no second trace."""
-_MOST_WORK = 3e10
-"""Multiplications for the second trace."""
+_MOST_WITH_UNSEEN = 60
 _MOST_RATINGS, _FEW_RATINGS, _MOST_ITEMS = 7, 4, 60
 _FIRST_ROWS = 64
 _CROWDED = 0.2
@@ -47,16 +45,12 @@ def _for_continuous(model: CompiledModel, sample: Dataset) -> Estimator:
     if sample.missing == "pairwise" or not (found := departure_from_normal(model, sample)):
         return ML.because("the data are near enough to normal for its errors and tests")
     size, n = len(model.observed), max(sample.sizes)
-    statistics = size * (size + 3) / 2
-    worthwhile = n < max(_MANY_ROWS, _ROWS_FOR_EACH * statistics) and min(n, statistics) * n * statistics < _MOST_WORK
-    if sample.missing != "fiml":
-        name = "mlmv" if worthwhile else "mlm"
-    elif size > MOST_VARIABLES_UNDER_FIML:
+    if sample.unseen and size > _MOST_WITH_UNSEEN:
         return ML.because(
-            f"no correction takes missing values in over {MOST_VARIABLES_UNDER_FIML} variables, though {found}"
+            f"a correction would be too slow for so many variables with pairs that nobody answered, though {found}"
         )
-    else:
-        name = "mlmv" if worthwhile and size <= MOST_VARIABLES_FOR_TRACES else "mlr"
+    needed = n < max(_MANY_ROWS, _ROWS_FOR_EACH * size * (size + 3) / 2)
+    name = "mlmv" if sample.missing == "fiml" or (needed and second_trace_is_affordable(n, size)) else "mlm"
     return named(name).because(f"{found}, so plain ML would misstate errors and tests")
 
 

@@ -20,7 +20,14 @@ from fsel.inference.corrections import Traces
 from fsel.inference.errors import inverse_information
 from fsel.stats.moments import observed_means
 
-MOST_VARIABLES_FOR_TRACES = 60
+_MOST_VARIABLES, _MOST_ROWS = 30, 5_000
+
+
+def exact_traces_are_affordable(solution: Solution) -> bool:
+    """Or needed: pairs that nobody answered leave nothing to fill the rows from."""
+    return bool(solution.moments.unseen.any()) or (
+        len(solution.model.observed) <= _MOST_VARIABLES and solution.moments.n.max() <= _MOST_ROWS
+    )
 
 
 class _Whitened(NamedTuple):

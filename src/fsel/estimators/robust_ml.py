@@ -11,9 +11,17 @@ from fsel.diagnostics import DataError
 from fsel.engine.solution import Solution
 from fsel.estimators.base import Difference, Estimation, Estimator, Summary, scaled_difference
 from fsel.estimators.difference_tests import difference_traces, satorra_bentler_2001, satorra_bentler_2010
-from fsel.estimators.expected_traces import MOST_VARIABLES_FOR_TRACES, with_expected_traces
+from fsel.estimators.expected_traces import exact_traces_are_affordable, with_expected_traces
+from fsel.estimators.filled_traces import with_filled_traces
 from fsel.estimators.null_samples import Draw, bollen_stine
-from fsel.estimators.robust_traces import MOST_VARIABLES_UNDER_FIML, Robust, mlm, mlr, with_second_traces
+from fsel.estimators.robust_traces import (
+    MOST_VARIABLES_UNDER_FIML,
+    Robust,
+    mlm,
+    mlr,
+    score_sandwich,
+    with_second_traces,
+)
 from fsel.inference.corrections import Misfit, Sandwich, robust_measures, scaled_measures
 from fsel.inference.fit_indices import Measures, ml_measures, rmsea_measures
 
@@ -84,18 +92,15 @@ class Mlmv(Mlm):
     )
 
     def corrections(self, solution: Solution, rows: Sequence[Array], observed: bool = True) -> Robust:
-        if solution.moments.patterns is not None:
+        if solution.moments.patterns is None:
+            return with_second_traces(mlm(solution, rows), solution, rows)
+        if exact_traces_are_affordable(solution):
             return with_expected_traces(mlr(solution, rows), solution, rows)
-        return with_second_traces(mlm(solution, rows), solution, rows)
+        return with_filled_traces(solution, rows)
 
     def score_covariance(self, solution: Solution, fit: Estimation) -> Array:
-        return (mlm if solution.moments.patterns is None else mlr)(solution, fit.sample.rows).sandwich.meat
-
-    def check(self, model: CompiledModel, sample: Dataset) -> None:
-        super().check(model, sample)
-        if sample.missing == "fiml" and (size := len(model.observed)) > MOST_VARIABLES_FOR_TRACES:
-            cause = f"With missing values, MLMV takes up to {MOST_VARIABLES_FOR_TRACES} variables, not {size}."
-            raise DataError("data-too-large", cause, "Use --estimator mlr.")
+        complete, rows = solution.moments.patterns is None, fit.sample.rows
+        return (mlm(solution, rows).sandwich if complete else score_sandwich(solution, rows)).meat
 
     def measures(self, solution: Solution, sample: Dataset, summary: Summary) -> tuple[Measures, Sandwich]:
         """The robust RMSEA's interval comes from the shifted statistic (Savalei 2018)."""

@@ -145,26 +145,37 @@ def mlr(solution: Solution, rows: Sequence[Array], observed: bool = True) -> Rob
     """tr(UΓ) is tr(A⁻¹B) of the unrestricted model less that of this one: A the information, B the scores' products."""
     model, moments = solution.model, solution.moments
     covariate = np.isin(model.observed, model.table.roles.covariates)
-    at = implied(model.layout, solution.values[0], moments.margins[0][0])
-    precision = invert(at.sigma)[0]
-    meats, whole, separate = [], 0.0, 0.0
+    whole, separate = 0.0, 0.0
     misfit = None if moments.patterns is None else FimlMisfit(solution)
     for group, own in enumerate(rows):
         centre = moments.margins[0][0, group]
-        patterns = arranged(own, centre, model.layout.means)
-        meats.append(_score_products(patterns, precision[group], at.basis[group], model.directions))
+
         if misfit is None:
             whole += _complete_trace(own, model.layout.means) - _complete_trace(own[:, covariate], model.layout.means)
         else:
-            unrestricted = _unrestricted(patterns, moments.mean[0, group], moments.cov[0, group], covariate)
+            unrestricted = _unrestricted(
+                arranged(own, centre, model.layout.means), moments.mean[0, group], moments.cov[0, group], covariate
+            )
             whole += float(np.vdot(unrestricted.inverse, unrestricted.meat))
             misfit.add(group, unrestricted)
         separate += _separate_trace(own[:, ~model.exogenous] - centre[~model.exogenous], model.layout.means)
         separate += _block_trace(own[:, model.exogenous & ~covariate], model.layout.means)
-    sandwich = _sandwich(solution, meats, observed)
+    sandwich = score_sandwich(solution, rows, observed)
     return Robust(
         sandwich, Traces(whole - sandwich.trace), Traces(whole - separate), None if misfit is None else misfit.result()
     )
+
+
+def score_sandwich(solution: Solution, rows: Sequence[Array], observed: bool = True) -> Sandwich:
+    """With the products of the rows' scores in its middle."""
+    model, centres = solution.model, solution.moments.margins[0][0]
+    at = implied(model.layout, solution.values[0], centres)
+    groups = zip(rows, centres, invert(at.sigma)[0], at.basis, strict=True)
+    meats = [
+        _score_products(arranged(own, centre, model.layout.means), precision, basis, model.directions)
+        for own, centre, precision, basis in groups
+    ]
+    return _sandwich(solution, meats, observed)
 
 
 def _sandwich(solution: Solution, meats: list[Array], observed: bool) -> Sandwich:

@@ -148,7 +148,11 @@ class Fit(Drawable):
         self._require_convergence()
         if self.sample.categories:
             cause = "Data cannot be drawn from a fit of ordered items."
-            raise OptionError("ignored-option", cause, "Write the values into a model, and simulate it with cuts=.")
+            remedy = (
+                "Fit them as continuous with --ordered none, or write the values into a model and "
+                "simulate it with cuts=."
+            )
+            raise OptionError("ignored-option", cause, remedy)
         solution = self.solution
         return checked(Population(solution.model, solution.values[0], free_means=solution.moments.mean[0]))
 
