@@ -42,6 +42,11 @@ class Bootstrap(NamedTuple):
     """The 95th percentile of the differences."""
 
 
+def at_floor(pvalue: float, samples: int) -> bool:
+    """Whether no sample reached the observed difference, so that p is only a bound."""
+    return pvalue * (1 + samples) < 1.5
+
+
 def chisq_difference(restricted: Solution, general: Solution, nested: bool = True) -> Array:
     """(b,) from the lowest discrepancies reached. Rounding error counts as 0, and so does less if `nested`."""
     difference = restricted.discrepancy - general.discrepancy

@@ -46,11 +46,6 @@ class Pair(NamedTuple):
             else np.nan
         )
 
-    @property
-    def at_floor(self) -> bool:
-        """Whether no bootstrap sample reached the observed difference."""
-        return bool(self.bootstrap and self.pvalue * (1 + self.bootstrap.samples) < 1.5)
-
     def favours(self, alpha: float) -> str | None:
         """The model that the test speaks for. A restriction that is not rejected is retained."""
         relation = self.relation

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsel.algebra.linalg import Array, Mask
+from fsel.comparison.bootstrap import at_floor
 from fsel.comparison.criteria import NEGLIGIBLE, best_fitting, passes, shortfall
 from fsel.comparison.evidence import POSITIVE
 from fsel.comparison.pairs import Pair
@@ -271,6 +272,6 @@ class _Judge:
 
 
 def p_in_brackets(pair: Pair) -> str:
-    if pair.at_floor:
+    if pair.bootstrap and at_floor(pair.pvalue, pair.bootstrap.samples):
         return f" (p ≤ {f'{max(pair.pvalue, 0.001):.3f}'.removeprefix('0')})"
     return " (p < .001)" if pair.pvalue < 0.001 else f" (p = {f'{pair.pvalue:.3f}'.removeprefix('0')})"

@@ -8,6 +8,9 @@ import numpy as np
 from fsel.algebra.linalg import Array, slices
 from fsel.diagnostics import DataError, Diagnostic, listing
 
+_FIRST_ROWS = 64
+FEW_CATEGORIES = 4
+"""From five categories on, robust ML does about as well as WLSMV (Rhemtulla, Brosseau-Liard and Savalei 2012)."""
 MOST_CATEGORIES = 50
 MOST_RATINGS = 12
 """With more distinct values than this, a column is hardly a rating scale."""
@@ -43,9 +46,9 @@ def category_numbers(rows: Array, names: Sequence[str], categories: Mapping[str,
 
 
 def has_few_values(values: Array, most: int) -> bool:
-    """Missing values aside. Continuous values are told from their first slice."""
+    """Missing values aside. Continuous values are told from their first rows."""
     found = np.zeros(0)
-    for part in slices(len(values), 16 * values[:1].size):
+    for part in (slice(_FIRST_ROWS), *slices(len(values), 16 * values[:1].size)):
         found = np.union1d(found, values[part])
         if np.count_nonzero(~np.isnan(found)) > most:
             return False

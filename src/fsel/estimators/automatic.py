@@ -9,7 +9,7 @@ import numpy as np
 
 from fsel.algebra.linalg import diagonal
 from fsel.compiler.model import CompiledModel
-from fsel.data.categories import has_few_values
+from fsel.data.categories import FEW_CATEGORIES, has_few_values
 from fsel.data.dataset import Dataset
 from fsel.estimators.base import Estimator
 from fsel.estimators.filled_traces import second_trace_is_affordable
@@ -23,8 +23,7 @@ _NOTABLE_SHIFT = 0.25
 _MANY_ROWS, _ROWS_FOR_EACH = 10_000, 30
 """With more, in all and for each statistic, the test needs no second trace."""
 _MOST_WITH_UNSEEN = 60
-_MOST_RATINGS, _FEW_RATINGS, _MOST_ITEMS = 7, 4, 60
-_FIRST_ROWS = 64
+_MOST_RATINGS, _MOST_ITEMS = 7, 60
 _CROWDED = 0.2
 _UNLIKE_SKEWS = 1.5
 """The mean squared difference in skewness between items that correlate."""
@@ -80,15 +79,15 @@ def need_for_thresholds(sample: Dataset, items: Sequence[str], across_groups: bo
     floor or ceiling, a difference between groups in the factor's mean changes a rating's slope and variance too.
     """
     columns = [sample.names.index(item) for item in items]
-    if not 1 < len(items) <= _MOST_ITEMS or not has_few_values(sample.rows[0][:_FIRST_ROWS, columns[0]], _MOST_RATINGS):
+    if not 1 < len(items) <= _MOST_ITEMS or not has_few_values(sample.rows[0][:, columns[0]], _MOST_RATINGS):
         return ""
     groups = [rows[:, columns] for rows in sample.rows]
     pooled = np.concatenate(groups)
     if not (has_few_values(pooled, _MOST_RATINGS) or all(has_few_values(column, _MOST_RATINGS) for column in pooled.T)):
         return ""
     if across_groups:
-        if all(has_few_values(column, _FEW_RATINGS) for column in pooled.T):
-            return f"the items have {_FEW_RATINGS} or fewer categories"
+        if all(has_few_values(column, FEW_CATEGORIES) for column in pooled.T):
+            return f"the items have {FEW_CATEGORIES} or fewer categories"
         ends = np.nanmin(pooled, axis=0), np.nanmax(pooled, axis=0)
         crowded = max(float(np.maximum(*((rows == end).mean(0) for end in ends)).mean()) for rows in groups)
         if crowded > _CROWDED:

@@ -16,7 +16,7 @@ from fsel.algebra.statistics import mean_slopes
 from fsel.engine.loss import SINGLE_FIT
 from fsel.engine.solution import Solution
 from fsel.estimators.robust_traces import Robust
-from fsel.inference.corrections import Traces
+from fsel.inference.corrections import Sandwich, Traces
 from fsel.inference.errors import inverse_information
 from fsel.stats.moments import observed_means
 
@@ -67,15 +67,11 @@ def with_expected_traces(found: Robust, solution: Solution, rows: Sequence[Array
             [group.scores.T @ pull for group, pull in zip(groups, pulls, strict=True)],
         )
     )
-    bread = inverse_information(solution, SINGLE_FIT, information[None])[0]
-    first = sum(np.vdot(group.scores, group.scores) for group in groups) - np.vdot(bread, meat)
-    second = (
-        sum(_square_trace(group.scores) for group in groups)
-        - 2 * np.vdot(bread, cubed)
-        + np.vdot(bread @ meat, meat @ bread)
-    )
-    sandwich = found.sandwich._replace(for_tests=(information, bread, meat))
-    return found._replace(sandwich=sandwich, own=Traces(float(first), float(second)), baseline=Traces(*baseline))
+    expected = Sandwich(inverse_information(solution, SINGLE_FIT, information[None])[0], meat)
+    first = sum(np.vdot(group.scores, group.scores) for group in groups) - expected.trace
+    second = expected.second_trace(sum(_square_trace(group.scores) for group in groups), cubed)
+    sandwich = found.sandwich._replace(for_tests=(information, expected.bread, meat))
+    return found._replace(sandwich=sandwich, own=Traces(float(first), second), baseline=Traces(*baseline))
 
 
 def _whitened(rows: Array, mean: Array, cov: Array, slopes: Array) -> _Whitened:

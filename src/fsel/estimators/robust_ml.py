@@ -47,7 +47,7 @@ class RobustMl(Estimator):
         return plain | scaled | robust_measures(plain, *misfit, n.mean(-1)), found.sandwich
 
     def score_covariance(self, solution: Solution, fit: Estimation) -> Array:
-        return self.corrections(solution, fit.sample.rows).sandwich.meat
+        return score_sandwich(solution, fit.sample.rows).meat
 
     def difference_test(self, restricted: Estimation, general: Estimation) -> Difference:
         """That of 2001, or of 2010 if its factor is not positive.
@@ -82,6 +82,12 @@ class Mlm(RobustMl):
     def corrections(self, solution: Solution, rows: Sequence[Array], observed: bool = True) -> Robust:
         return mlm(solution, rows)
 
+    def score_covariance(self, solution: Solution, fit: Estimation) -> Array:
+        """From the fourth moments, which only complete rows have."""
+        if solution.moments.patterns is not None:
+            return super().score_covariance(solution, fit)
+        return mlm(solution, fit.sample.rows).sandwich.meat
+
 
 class Mlmv(Mlm):
     name = "mlmv"
@@ -97,10 +103,6 @@ class Mlmv(Mlm):
         if exact_traces_are_affordable(solution):
             return with_expected_traces(mlr(solution, rows), solution, rows)
         return with_filled_traces(solution, rows)
-
-    def score_covariance(self, solution: Solution, fit: Estimation) -> Array:
-        complete, rows = solution.moments.patterns is None, fit.sample.rows
-        return (mlm(solution, rows).sandwich if complete else score_sandwich(solution, rows)).meat
 
     def measures(self, solution: Solution, sample: Dataset, summary: Summary) -> tuple[Measures, Sandwich]:
         """The robust RMSEA's interval comes from the shifted statistic (Savalei 2018)."""

@@ -77,9 +77,8 @@ def with_second_traces(found: Robust, solution: Solution, rows: Sequence[Array])
         whole += gamma.square_traces(np.ones(len(zeros)), zeros)[0]
         separate = np.linalg.inv(np.linalg.cholesky(cov * (block | np.eye(size, dtype=bool))))
         baseline += fourth.whitened(separate).square_traces(np.ones(len(zeros)), zeros)[1]
-    bread, meat, _ = found.sandwich
-    second = whole - 2 * np.vdot(bread, model.map.pull_matrix(np.array(cubed))) + np.vdot(bread @ meat, meat @ bread)
-    return found._replace(own=Traces(found.own.first, float(second)), baseline=Traces(found.baseline.first, baseline))
+    second = found.sandwich.second_trace(whole, model.map.pull_matrix(np.array(cubed)))
+    return found._replace(own=Traces(found.own.first, second), baseline=Traces(found.baseline.first, baseline))
 
 
 def _whitened_units(size: int) -> Array:

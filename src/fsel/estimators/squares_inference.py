@@ -111,11 +111,10 @@ def ordinal_robust(solution: Solution, gammas: Sequence[Gamma]) -> Robust:
         whole += own @ spread.variances, squares[0]
         baseline += (own * pairs) @ spread.variances, squares[1]
     sandwich = Sandwich(_bread(solution), meat)
-    product = sandwich.bread @ meat
-    second = whole[1] - 2 * np.vdot(sandwich.bread, cubed) + np.vdot(product, product.T)
+    second = sandwich.second_trace(whole[1], cubed)
     all_ordered = len(model.table.thresholds) == len(model.observed) > 1 and not solution.moments.unseen.any()
     misfit = ordinal_misfit(solution, gammas, by_group, all_moved, sandwich) if all_ordered else None
-    return Robust(sandwich, Traces(whole[0] - sandwich.trace, float(second)), Traces(*baseline), misfit)
+    return Robust(sandwich, Traces(whole[0] - sandwich.trace, second), Traces(*baseline), misfit)
 
 
 def ordinal_meat(solution: Solution, gammas: Sequence[Gamma]) -> Array:

@@ -41,6 +41,11 @@ class Sandwich(NamedTuple):
     def trace(self) -> float:
         return float(np.vdot(self.bread, self.meat))
 
+    def second_trace(self, whole: float, cubed: Array) -> float:
+        """tr(UΓUΓ), from tr(WΓWΓ) and ΔᵀWΓWΓWΔ (k, k)."""
+        product = self.bread @ self.meat
+        return float(whole - 2 * np.vdot(self.bread, cubed) + np.vdot(product, product.T))
+
 
 def correction(traces: Traces, df: float) -> tuple[float, float]:
     """The factor c and shift b for which T/c + b has the mean of χ², and with a second trace its variance too.

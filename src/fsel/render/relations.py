@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from fsel.comparison.bootstrap import at_floor
 from fsel.diagnostics import counted, listing
 from fsel.render.document import Json
 from fsel.render.numerals import bounded, number, p_equals
@@ -43,7 +44,7 @@ def findings_of(pair: Json) -> Iterator[str]:
         floor = (
             "bootstrap" in pair
             and pair["pvalue"] is not None
-            and pair["pvalue"] * (1 + pair["bootstrap"]["samples"]) < 1.5
+            and at_floor(pair["pvalue"], pair["bootstrap"]["samples"])
         )
         p = f"p ≤ {bounded(max(pair['pvalue'], 0.001))}" if floor else p_equals(pair["pvalue"])
         size = "" if pair["size"] is None else f"; RMSEA of the difference {bounded(pair['size'])}"

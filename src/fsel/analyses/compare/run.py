@@ -68,20 +68,17 @@ def compare_candidates(
     candidates: Candidates, options: CompareOptions, forms: Sequence[Form] = (), notes: Sequence[Diagnostic] = ()
 ) -> Comparison:
     """For models that are already on one footing, with their rows."""
-    needs_likelihood = options.sampling or options.power or options.per_df
-    if (
-        ordered := None
-        if needs_likelihood
-        else as_ordered_if_needed(list(candidates.models.values()), candidates.sample, options)
-    ):
+    ordered = None
+    if not (options.sampling or options.power or options.per_df):  # these need a likelihood
+        ordered = as_ordered_if_needed(list(candidates.models.values()), candidates.sample, options)
+    if ordered:
         models = dict(zip(candidates.models, map(in_order, ordered.models), strict=True))
         candidates = candidates._replace(models=models, sample=ordered.sample)
     notes, sample, seed, progress = list(notes), candidates.sample, options.seed_in_use, options.progress
     fittable, first = _fittable(candidates, options.sampling, notes), next(iter(candidates.models.values()))
     estimator = ordered.estimator if ordered else options.estimator_for(first, sample)
-    lcv = options.lcv or (
-        estimator.for_ordered and estimator.can_cross_validate(first)
-    )  # nothing else would rank these
+    ranked_by_lcv = estimator.for_ordered and estimator.can_cross_validate(first)
+    lcv = options.lcv or ranked_by_lcv
     _refuse_unsuited(options, estimator, first, lcv)
     folds = assign_folds(sample, options.folds, seed, options.fold_column) if lcv else None
     if options.write is not None:

@@ -133,15 +133,15 @@ class Exploration(Result):
     @cached_property
     def chosen(self) -> dict[str, int | None]:
         """The number of factors by each criterion."""
-        roots, fitted = dimension.eigenvalues(self._cov), self._criteria
+        roots = dimension.eigenvalues(self._cov)
         return {
             "retained": self._retained,
             "lcv": self._search.best.factors,
             "lcv_simplest": self._search.simplest.factors,
-            **{name: min(fitted, key=itemgetter(name))["factors"] if fitted else None for name in ("bic", "aic")},
+            **{name: self._lowest(name) for name in ("bic", "aic")},
             "kaiser": dimension.kaiser(roots),
             **{f"each_{share}": dimension.components_above(roots, share) for share in (5, 10)},
-            "parallel": dimension.parallel(roots, self._chance),
+            "parallel": self._parallel,
             "map": int(dimension.average_partials(self._cov).argmin()),
             **{f"variance_{share}": dimension.components_for(roots, share) for share in dimension.VARIANCE_SHARES},
         }
@@ -229,20 +229,19 @@ class Exploration(Result):
     @one_thread
     def _retained(self) -> int:
         """The search starts from the largest number that LCV, BIC or parallel analysis supports."""
-        by_bic = min(self._criteria, key=itemgetter("bic"))["factors"] if self._criteria else 0
-        supported = max(
-            self._search.best.factors, by_bic, dimension.parallel(dimension.eigenvalues(self._cov), self._chance)
-        )
-        scored = {candidate.factors for candidate in self._search.candidates if not candidate.failed_folds}
-        if not (
-            self._search.simplest.factors
-            or by_bic
-            or dimension.parallel(dimension.eigenvalues(self._cov), self._chance) > 1
-        ):
+        search, by_bic = self._search, self._lowest("bic") or 0
+        if not (search.simplest.factors or by_bic or self._parallel > 1):
             return 0
-        return retained(
-            self._distinct, min(supported, max(scored), most_factors(len(self.items), "ml")) or 1, self.seed
-        )
+        supported = max(search.best.factors, by_bic, self._parallel)
+        scored = max(candidate.factors for candidate in search.candidates if not candidate.failed_folds)
+        return retained(self._distinct, min(supported, scored, most_factors(len(self.items), "ml")) or 1, self.seed)
+
+    @cached_property
+    def _parallel(self) -> int:
+        return dimension.parallel(dimension.eigenvalues(self._cov), self._chance)
+
+    def _lowest(self, criterion: str) -> int | None:
+        return min(self._criteria, key=itemgetter(criterion))["factors"] if self._criteria else None
 
     @cached_property
     def _basis(self) -> Candidate:
